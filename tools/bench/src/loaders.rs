@@ -1,11 +1,11 @@
 //! The loaders under test, and how each is burned and set up.
 
+use crate::console::expect;
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use std::path::Path;
-use std::time::Duration;
 use stepstone_board_tests::{Board, Setup};
-use stepstone_sim::{Fault, NandPart, Rule, Stop, Until};
+use stepstone_sim::{Fault, NandPart, Rule};
 
 /// Where every loader looks for the kernel.
 pub const KERNEL_OFFSET: u32 = 0x6_0000;
@@ -132,8 +132,7 @@ impl Loader {
 
 /// Takes U-Boot to its prompt. Some builds show a menu first, which `q` leaves.
 pub fn stop_u_boot(board: &mut Board) -> Result<()> {
-    let countdown = board.run(&Until::after(Duration::from_secs(5)).text("autoboot"));
-    ensure!(matches!(countdown.context("no boot")?, Stop::Text(_)), "no boot");
+    expect(board, "autoboot")?;
     board.send(" ");
     if board.wait_for_any(&[U_BOOT_PROMPT, "Selection:"]).0 == 1 {
         board.send("q");

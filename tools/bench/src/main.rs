@@ -4,6 +4,7 @@ mod boots;
 mod cables;
 mod chart;
 mod commands;
+mod console;
 mod host;
 mod limits;
 mod loaders;

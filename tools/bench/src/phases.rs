@@ -1,11 +1,12 @@
 //! Times one boot and splits it into phases, by watching the board from outside.
 
+use crate::console::{LIMIT, expect, no_boot};
 use crate::loaders::{Conditions, KERNEL_OFFSET, Loader};
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use std::time::Duration;
 use stepstone_board_tests::{Board, kernels};
 use stepstone_core::image::{Kind, LINUX_ADDRESS};
-use stepstone_sim::{FlashAction, Machine, Profile, RegisterAccess, Stop, Symbols, Until, Violation};
+use stepstone_sim::{FlashAction, Machine, Profile, RegisterAccess, Stop, Symbols, Until};
 
 pub const NAMES: [&str; 8] =
     ["Clocks", "SDRAM", "Own copy", "Settings", "Kernel read", "Checks", "Unpacking", "Hand-over"];
@@ -17,9 +18,6 @@ const KERNEL_READ: usize = 4;
 const CHECKS: usize = 5;
 const UNPACKING: usize = 6;
 const HAND_OVER: usize = 7;
-
-/// No loader that works takes longer.
-const LIMIT: Duration = Duration::from_secs(8);
 
 /// One boot, in board time.
 pub struct Boot {
@@ -107,10 +105,8 @@ pub fn our_symbols() -> Symbols {
 /// Where the loader enters a zImage of this length, as a probe in its place reports.
 fn entry_address(loader: &Loader, conditions: Conditions, length: usize) -> Result<u32> {
     let mut board = loader.board(conditions, &kernels::zimage(length))?;
-    match board.run(&Until::after(LIMIT).text(kernels::RUNNING)) {
-        Ok(Stop::Text(_)) => Ok(board.cpu().register(kernels::ADDRESS_REGISTER)),
-        outcome => Err(no_boot(&board, outcome)),
-    }
+    expect(&mut board, kernels::RUNNING)?;
+    Ok(board.cpu().register(kernels::ADDRESS_REGISTER))
 }
 
 fn run_to(board: &mut Machine, address: u32) -> Result<()> {
@@ -118,12 +114,6 @@ fn run_to(board: &mut Machine, address: u32) -> Result<()> {
         Ok(Stop::Pc(_)) => Ok(()),
         outcome => Err(no_boot(board, outcome)),
     }
-}
-
-/// Tables show only the two words; the cause is for when the run cannot go on.
-fn no_boot(board: &Machine, outcome: Result<Stop, Violation>) -> Error {
-    let outcome = outcome.map_or_else(|violation| violation.to_string(), |stop| format!("{stop:?}"));
-    anyhow!("{outcome}\n{}", board.transcript()).context("no boot")
 }
 
 /// Runs until the first NAND page is asked for, and returns the register accesses up to then.
