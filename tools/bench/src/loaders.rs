@@ -1,6 +1,7 @@
 //! The loaders under test, and how each is burned and set up.
 
 use crate::console::expect;
+use crate::factory;
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use std::path::Path;
@@ -31,14 +32,20 @@ impl Conditions {
         self.part.page_size() as u32 * self.part.pages_per_block()
     }
 
+    pub fn bad_blocks(self) -> Vec<u32> {
+        let first = KERNEL_OFFSET / self.block_size();
+        if self.worn { vec![first + 2, first + 5] } else { Vec::new() }
+    }
+
     pub fn setup(self) -> Setup {
         let mut setup =
             Setup::new(self.part).config(|config| config.bus_cost_percent = self.bus_cost_percent);
         if self.worn {
-            let first = KERNEL_OFFSET / self.block_size();
-            setup = setup
-                .fault(Fault::BadBlock(first + 2))
-                .fault(Fault::BadBlock(first + 5))
+            setup = self
+                .bad_blocks()
+                .into_iter()
+                .map(Fault::BadBlock)
+                .fold(setup, Setup::fault)
                 .fault(Fault::Wear(1));
         }
         if self.from_nor { setup.in_nor() } else { setup }
@@ -50,7 +57,7 @@ impl Conditions {
 pub enum Habit {
     /// Stepstone: as `stepstone image` and `install` store it, with a checksum.
     Ours,
-    /// A bare zImage, with no set-up.
+    /// A bare zImage where the factory's loaders look for it, with no set-up.
     Bare,
     /// vboot, with its fixed length cut to the kernel's.
     CutVboot,
@@ -103,10 +110,10 @@ impl Loader {
         let setup = self.setup(conditions);
         Ok(match self.habit {
             Habit::Ours => setup.install("kernel", kernel).start(),
-            Habit::Bare => setup.write("kernel", kernel).start(),
+            Habit::Bare => setup.write("kernel", &factory::lay_out(conditions, kernel)).start(),
             Habit::CutVboot => {
                 let image = cut(&self.image, kernel.len() as u32)?;
-                setup.program(&image).write("kernel", kernel).start()
+                setup.program(&image).write("kernel", &factory::lay_out(conditions, kernel)).start()
             }
             Habit::UBoot | Habit::CutUBoot => {
                 let mut board = setup.write("kernel", kernel).start();

@@ -5,6 +5,7 @@ mod cables;
 mod chart;
 mod commands;
 mod console;
+mod factory;
 mod host;
 mod limits;
 mod loaders;
@@ -33,7 +34,7 @@ struct Options {
     /// FriendlyARM's U-Boot, which boots a zImage from 0x60000; measured as shipped, and reading only the kernel's length
     #[arg(long, value_name = "FILE")]
     u_boot: Option<PathBuf>,
-    /// Any other loader that boots a bare zImage from 0x60000 unasked
+    /// Any other loader that boots a bare zImage from 0x60000 unasked, skipping 128 KiB for a bad block as vboot does
     #[arg(long, value_name = "FILE")]
     peer: Vec<PathBuf>,
     /// Measure only these parts
