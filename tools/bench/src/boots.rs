@@ -1,10 +1,10 @@
 //! Reset to Linux, for every loader side by side.
 
-use crate::limits;
+use crate::console::expect;
 use crate::loaders::{Conditions, Habit, Loader};
 use crate::phases::{self, Boot};
 use crate::table::{Report, ms, percent, times};
-use crate::{Linux, firmware};
+use crate::{Linux, barebox, firmware, limits};
 use anyhow::Result;
 use std::time::Duration;
 use stepstone_board_tests::{Setup, kernels};
@@ -151,11 +151,18 @@ pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
         first.get_or_insert(board.now());
         report.row(&[format!("Stepstone from {name}"), ms(to_main), ms(board.now()), String::new()]);
     }
-    for loader in loaders.iter().filter(|loader| loader.habit == Habit::UBoot) {
-        let mut board = loader.setup(Conditions::USUAL).start();
-        board.wait_for("autoboot");
-        let ratio = times(board.now(), first.unwrap_or_default());
-        report.row(&[format!("{}, to its countdown", loader.name), String::new(), ms(board.now()), ratio]);
+    for loader in loaders {
+        let (mut board, countdown) = match loader.habit {
+            Habit::UBoot => (loader.setup(Conditions::USUAL).start(), "autoboot"),
+            // Its first boot is slower, since it writes a bad-block table.
+            Habit::Barebox => (loader.board(Conditions::USUAL, &kernels::zimage(MIB))?, barebox::COUNTDOWN),
+            _ => continue,
+        };
+        let reset = board.now();
+        expect(&mut board, countdown)?;
+        let time = board.now() - reset;
+        let ratio = times(time, first.unwrap_or_default());
+        report.row(&[format!("{}, to its countdown", loader.name), String::new(), ms(time), ratio]);
     }
     Ok(())
 }

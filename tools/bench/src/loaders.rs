@@ -1,7 +1,7 @@
 //! The loaders under test, and how each is burned and set up.
 
 use crate::console::expect;
-use crate::factory;
+use crate::{barebox, factory};
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use std::path::Path;
@@ -65,6 +65,8 @@ pub enum Habit {
     UBoot,
     /// The same, reading only the kernel's length.
     CutUBoot,
+    /// barebox: a bare zImage that it has stored itself, and no countdown.
+    Barebox,
 }
 
 #[derive(Clone)]
@@ -81,6 +83,8 @@ impl Loader {
 
     pub fn read(name: &str, habit: Habit, path: &Path) -> Result<Self> {
         let image = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let fits = habit != Habit::Barebox || image.len() <= barebox::ROOM;
+        ensure!(fits, "{} overflows barebox's {} KiB partition", path.display(), barebox::ROOM >> 10);
         Ok(Self { name: name.into(), habit, image })
     }
 
@@ -130,6 +134,12 @@ impl Loader {
                     board.type_line(&line);
                     board.wait_for(U_BOOT_PROMPT);
                 }
+                board.power_cycle();
+                board
+            }
+            Habit::Barebox => {
+                let mut board = setup.start();
+                barebox::install(&mut board, conditions, kernel)?;
                 board.power_cycle();
                 board
             }

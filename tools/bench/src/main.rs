@@ -1,5 +1,6 @@
 //! Measures Stepstone and its peers side by side. docs/speed.md gives the method.
 
+mod barebox;
 mod boots;
 mod cables;
 mod chart;
@@ -34,6 +35,9 @@ struct Options {
     /// FriendlyARM's U-Boot, which boots a zImage from 0x60000; measured as shipped, and reading only the kernel's length
     #[arg(long, value_name = "FILE")]
     u_boot: Option<PathBuf>,
+    /// barebox for the Mini2440, at most 256 KiB; it is set up from its shell, and named after the file
+    #[arg(long, value_name = "FILE")]
+    barebox: Vec<PathBuf>,
     /// Any other loader that boots a bare zImage from 0x60000 unasked, skipping 128 KiB for a bad block as vboot does
     #[arg(long, value_name = "FILE")]
     peer: Vec<PathBuf>,
@@ -124,12 +128,10 @@ fn loaders(options: &Options) -> Result<Vec<Loader>> {
     ] {
         loaders.extend(path.as_ref().map(|path| Loader::read(name, habit, path)).transpose()?);
     }
-    for path in &options.peer {
-        loaders.push(Loader::read(
-            &path.file_stem().unwrap_or_default().to_string_lossy(),
-            Habit::Bare,
-            path,
-        )?);
+    for (paths, habit) in [(&options.barebox, Habit::Barebox), (&options.peer, Habit::Bare)] {
+        for path in paths {
+            loaders.push(Loader::read(&path.file_stem().unwrap_or_default().to_string_lossy(), habit, path)?);
+        }
     }
     Ok(loaders)
 }

@@ -1,7 +1,7 @@
 //! Times one boot and splits it into phases, by watching the board from outside.
 
 use crate::console::{LIMIT, expect, no_boot};
-use crate::loaders::{Conditions, KERNEL_OFFSET, Loader};
+use crate::loaders::{Conditions, Habit, KERNEL_OFFSET, Loader};
 use anyhow::{Context, Result, bail};
 use std::time::Duration;
 use stepstone_board_tests::{Board, kernels};
@@ -45,8 +45,8 @@ pub fn measure(
     unpacked: Option<&[u8]>,
 ) -> Result<Boot> {
     let is_zimage = Kind::of(kernel) == Kind::ZImage;
-    // The peers read to a fixed place, while ours depends on the length.
-    let placed = is_zimage && loader.is_ours();
+    // Stepstone and barebox place a zImage by its length; the others read to a fixed place.
+    let placed = is_zimage && (loader.is_ours() || loader.habit == Habit::Barebox);
     let entry = if placed { entry_address(loader, conditions, kernel.len())? } else { LINUX_ADDRESS };
     let mut board = loader.board(conditions, kernel)?;
     let reset = board.now();
