@@ -1,13 +1,10 @@
 //! Sets barebox up from its own shell, as a user would.
 
 use crate::console::expect;
-use crate::loaders::{Conditions, KERNEL_OFFSET};
+use crate::loaders::{COUNTDOWN, Conditions, KERNEL_OFFSET};
 use anyhow::Result;
 use stepstone_board_tests::Board;
 use stepstone_core::image::LINUX_ADDRESS;
-
-/// How the line that offers to stop the boot ends.
-pub const COUNTDOWN: &str = "autoboot";
 
 /// Its settings are saved right after this many bytes, so a larger build would overwrite itself.
 pub const ROOM: usize = 256 << 10;
@@ -15,32 +12,45 @@ pub const ROOM: usize = 256 << 10;
 /// The prompt's end, which is the current folder.
 const PROMPT: &str = ":/ ";
 
-/// Its own script for the partitions gives the kernel 1.5 MiB, and fails because the others exist already.
+/// As shipped, this script gives the kernel 1.5 MiB, and fails because the partitions before it exist already.
 const PARTITIONS: &str = "/env/init/mtdparts-nand";
 const KERNEL: &str = "/dev/nand0.kernel.bb";
 
-/// Leaves a new board ready to boot `kernel` with no delay.
+/// Leaves a new board ready to boot `kernel`, which barebox stores itself and so with its own ECC.
 ///
-/// barebox writes its bad-block table in this first boot. It stores the kernel itself, so with its own ECC.
+/// A start-up script that boots at once is quicker than the stock ones with a delay of 0.
 pub fn install(board: &mut Board, conditions: Conditions, kernel: &[u8]) -> Result<()> {
-    expect(board, COUNTDOWN)?;
-    board.send(" ");
-    expect(board, PROMPT)?;
+    prepare(board)?;
     let mut pages = kernel.to_vec();
     pages.resize(kernel.len().next_multiple_of(conditions.part.page_size()), 0xFF);
     board.put(LINUX_ADDRESS, &pages);
-    for line in [
-        format!("echo -o {PARTITIONS} 'nand0.partitions=\"5M@{KERNEL_OFFSET:#x}(nand0.kernel)\"'"),
-        format!("source {PARTITIONS}"),
-        format!("erase {KERNEL}"),
-        format!("memcpy -d {KERNEL} {LINUX_ADDRESS:#x} 0 {}", pages.len()),
-        // Without `boot_atag`, a build that has no device-tree support refuses every kernel.
-        "nv boot.default=nand autoboot_timeout=0 bootm.boot_atag=1".to_owned(),
-        "saveenv".to_owned(),
-    ] {
+    enter(
+        board,
+        &[
+            &format!("source {PARTITIONS}"),
+            &format!("erase {KERNEL}"),
+            &format!("memcpy -d {KERNEL} {LINUX_ADDRESS:#x} 0 {}", pages.len()),
+            &format!("mkdir -p /env/bin; cp {PARTITIONS} /env/bin/init"),
+            &format!("echo -a /env/bin/init 'bootm {KERNEL}'"),
+            // Without this, a build that has no device-tree support refuses every kernel.
+            "nv bootm.boot_atag=1",
+            "saveenv",
+        ],
+    )
+}
+
+/// Takes a new board through its first boot, in which barebox writes its bad-block table, and saves quiet settings.
+pub fn prepare(board: &mut Board) -> Result<()> {
+    expect(board, COUNTDOWN)?;
+    board.send(" ");
+    expect(board, PROMPT)?;
+    let partitions = format!("nand0.partitions=\"5M@{KERNEL_OFFSET:#x}(nand0.kernel)\"");
+    enter(board, &[&format!("echo -o {PARTITIONS} '{partitions}'"), "nv loglevel=3", "saveenv"])
+}
+
+fn enter(board: &mut Board, lines: &[&str]) -> Result<()> {
+    lines.iter().try_for_each(|line| {
         board.send(format!("{line}\r"));
-        expect(board, "\n")?;
-        expect(board, PROMPT)?;
-    }
-    Ok(())
+        expect(board, "\n").and_then(|()| expect(board, PROMPT))
+    })
 }

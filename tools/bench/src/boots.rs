@@ -1,7 +1,7 @@
 //! Reset to Linux, for every loader side by side.
 
 use crate::console::expect;
-use crate::loaders::{Conditions, Habit, Loader};
+use crate::loaders::{COUNTDOWN, Conditions, Habit, Loader};
 use crate::phases::{self, Boot};
 use crate::table::{Report, ms, percent, times};
 use crate::{Linux, barebox, firmware, limits};
@@ -151,15 +151,14 @@ pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
         first.get_or_insert(board.now());
         report.row(&[format!("Stepstone from {name}"), ms(to_main), ms(board.now()), String::new()]);
     }
-    for loader in loaders {
-        let (mut board, countdown) = match loader.habit {
-            Habit::UBoot => (loader.setup(Conditions::USUAL).start(), "autoboot"),
-            // Its first boot is slower, since it writes a bad-block table.
-            Habit::Barebox => (loader.board(Conditions::USUAL, &kernels::zimage(MIB))?, barebox::COUNTDOWN),
-            _ => continue,
-        };
+    for loader in loaders.iter().filter(|loader| matches!(loader.habit, Habit::UBoot | Habit::Barebox)) {
+        let mut board = loader.setup(Conditions::USUAL).start();
+        if loader.habit == Habit::Barebox {
+            barebox::prepare(&mut board)?;
+            board.power_cycle();
+        }
         let reset = board.now();
-        expect(&mut board, countdown)?;
+        expect(&mut board, COUNTDOWN)?;
         let time = board.now() - reset;
         let ratio = times(time, first.unwrap_or_default());
         report.row(&[format!("{}, to its countdown", loader.name), String::new(), ms(time), ratio]);

@@ -11,6 +11,9 @@ use stepstone_sim::{Fault, NandPart, Rule};
 /// Where every loader looks for the kernel.
 pub const KERNEL_OFFSET: u32 = 0x6_0000;
 
+/// How U-Boot and barebox end their offer to stop the boot.
+pub const COUNTDOWN: &str = "autoboot";
+
 /// How U-Boot's prompt ends.
 pub const U_BOOT_PROMPT: &str = "]# ";
 
@@ -149,7 +152,7 @@ impl Loader {
 
 /// Takes U-Boot to its prompt. Some builds show a menu first, which `q` leaves.
 pub fn stop_u_boot(board: &mut Board) -> Result<()> {
-    expect(board, "autoboot")?;
+    expect(board, COUNTDOWN)?;
     board.send(" ");
     if board.wait_for_any(&[U_BOOT_PROMPT, "Selection:"]).0 == 1 {
         board.send("q");
