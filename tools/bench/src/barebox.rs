@@ -15,11 +15,51 @@ const PROMPT: &str = ":/ ";
 /// As shipped, this script gives the kernel 1.5 MiB, and fails because the partitions before it exist already.
 const PARTITIONS: &str = "/env/init/mtdparts-nand";
 const KERNEL: &str = "/dev/nand0.kernel.bb";
+const KERNEL_ROOM: usize = 5 << 20;
+
+/// What barebox is given, and the command that loads it. Which is quickest depends on the build.
+///
+/// A uImage, or an Image packed as gzip, LZO or LZ4, takes it longer than the plain Image.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    ZImage,
+    /// Read straight to its place.
+    ImageByBootm,
+    /// Read through a buffer that stays in the cache.
+    ImageByMemcpy,
+}
+
+impl Form {
+    pub const ALL: [Self; 3] = [Self::ZImage, Self::ImageByBootm, Self::ImageByMemcpy];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ZImage => "zImage",
+            Self::ImageByBootm => "Image by `bootm`",
+            Self::ImageByMemcpy => "Image by `memcpy`",
+        }
+    }
+
+    /// The start-up script for a kernel of `length` bytes, in whole pages.
+    fn script(self, length: usize) -> String {
+        // Turning the console off spares the time that its last two lines take.
+        const QUIET: &str = "cs0.active=";
+        let (whole, address) = (partition(KERNEL_ROOM), format!("{LINUX_ADDRESS:#x}"));
+        match self {
+            Self::ZImage => format!("{whole}; bootm {KERNEL}"),
+            // It reads a file of unknown type to the end, so the partition ends with the kernel.
+            Self::ImageByBootm => format!("{}; {QUIET}; bootm -f -a {address} {KERNEL}", partition(length)),
+            Self::ImageByMemcpy => {
+                format!("{whole}; {QUIET}; memcpy -s {KERNEL} 0 {address} {length}; bootu {address}")
+            }
+        }
+    }
+}
 
 /// Leaves a new board ready to boot `kernel`, which barebox stores itself and so with its own ECC.
 ///
 /// A start-up script that boots at once is quicker than the stock ones with a delay of 0.
-pub fn install(board: &mut Board, conditions: Conditions, kernel: &[u8]) -> Result<()> {
+pub fn install(board: &mut Board, conditions: Conditions, form: Form, kernel: &[u8]) -> Result<()> {
     prepare(board)?;
     let mut pages = kernel.to_vec();
     pages.resize(kernel.len().next_multiple_of(conditions.part.page_size()), 0xFF);
@@ -30,8 +70,8 @@ pub fn install(board: &mut Board, conditions: Conditions, kernel: &[u8]) -> Resu
             &format!("source {PARTITIONS}"),
             &format!("erase {KERNEL}"),
             &format!("memcpy -d {KERNEL} {LINUX_ADDRESS:#x} 0 {}", pages.len()),
-            &format!("mkdir -p /env/bin; cp {PARTITIONS} /env/bin/init"),
-            &format!("echo -a /env/bin/init 'bootm {KERNEL}'"),
+            "mkdir -p /env/bin",
+            &format!("echo -o /env/bin/init '{}'", form.script(pages.len())),
             // Without this, a build that has no device-tree support refuses every kernel.
             "nv bootm.boot_atag=1",
             "saveenv",
@@ -44,8 +84,12 @@ pub fn prepare(board: &mut Board) -> Result<()> {
     expect(board, COUNTDOWN)?;
     board.send(" ");
     expect(board, PROMPT)?;
-    let partitions = format!("nand0.partitions=\"5M@{KERNEL_OFFSET:#x}(nand0.kernel)\"");
+    let partitions = partition(KERNEL_ROOM);
     enter(board, &[&format!("echo -o {PARTITIONS} '{partitions}'"), "nv loglevel=3", "saveenv"])
+}
+
+fn partition(length: usize) -> String {
+    format!("nand0.partitions=\"{length}@{KERNEL_OFFSET:#x}(nand0.kernel)\"")
 }
 
 fn enter(board: &mut Board, lines: &[&str]) -> Result<()> {

@@ -1,11 +1,12 @@
 //! Reset to Linux, for every loader side by side.
 
+use crate::barebox::Form;
 use crate::console::expect;
 use crate::loaders::{COUNTDOWN, Conditions, Habit, Loader};
 use crate::phases::{self, Boot};
 use crate::table::{Report, ms, percent, times};
 use crate::{Linux, barebox, firmware, limits};
-use anyhow::Result;
+use anyhow::{Error, Result};
 use std::time::Duration;
 use stepstone_board_tests::{Setup, kernels};
 use stepstone_core::shell::PROMPT;
@@ -20,7 +21,8 @@ const VENDOR_ZIMAGE: usize = 2_329_980;
 pub fn reference(report: &mut Report, loaders: &[Loader], linux: &Linux) -> Result<Vec<(String, Boot)>> {
     let note = format!(
         "Milliseconds on a K9F1G08. Stepstone gets the Image ({} bytes) as `stepstone image` packs it ({}); the \
-         peers get the zImage ({}), which unpacks itself. A peer's checks, if any, count as kernel read or hand-over.",
+         peers get the zImage ({}), which unpacks itself. barebox is also tried with the plain Image, which has no \
+         checksum, and its row names the quickest form. A peer's checks, if any, count as kernel read or hand-over.",
         linux.image.len(),
         linux.packed.len(),
         linux.zimage.len()
@@ -32,16 +34,32 @@ pub fn reference(report: &mut Report, loaders: &[Loader], linux: &Linux) -> Resu
         let boot = unpacked(loader, Conditions::USUAL, linux)?;
         let ratio = boots.first().map_or(String::new(), |(_, ours)| times(boot.total(), ours.total()));
         report.row(
-            &[vec![loader.name.clone()], boot.phases.map(ms).into(), vec![ms(boot.total()), ratio]].concat(),
+            &[vec![boot.label(&loader.name)], boot.phases.map(ms).into(), vec![ms(boot.total()), ratio]]
+                .concat(),
         );
         boots.push((loader.name.clone(), boot));
     }
     Ok(boots)
 }
 
+/// Reset to the unpacked reference kernel, from the quickest form of it that the loader boots.
 pub fn unpacked(loader: &Loader, conditions: Conditions, linux: &Linux) -> Result<Boot> {
-    let kernel = if loader.habit == Habit::Ours { &linux.packed } else { &linux.zimage };
-    phases::measure(loader, conditions, kernel, Some(&linux.image))
+    let measure = |loader: &Loader, kernel| phases::measure(loader, conditions, kernel, Some(&linux.image));
+    match loader.habit {
+        Habit::Ours => measure(loader, &linux.packed),
+        Habit::Barebox(_) => {
+            let boots = Form::ALL.into_iter().map(|form| {
+                let kernel = if form == Form::ZImage { &linux.zimage } else { &linux.image };
+                let boot = measure(&Loader { habit: Habit::Barebox(form), ..loader.clone() }, kernel)
+                    .inspect_err(|error| complain(&format!("{}, {}", loader.name, form.name()), error))?;
+                Ok(Boot { form: Some(form.name()), ..boot })
+            });
+            boots
+                .min_by_key(|boot| boot.as_ref().map_or(Duration::MAX, Boot::total))
+                .expect("there are forms")
+        }
+        _ => measure(loader, &linux.zimage),
+    }
 }
 
 pub fn zimage(loader: &Loader, conditions: Conditions, length: usize) -> Result<Boot> {
@@ -95,17 +113,22 @@ fn header(first: &str, loaders: &[Loader]) -> Vec<String> {
 fn compare(report: &mut Report, case: String, loaders: &[Loader], boot: impl Fn(&Loader) -> Result<Boot>) {
     let (mut row, mut ours) = (vec![case], None);
     for loader in loaders {
-        row.push(match (boot(loader).map(|boot| boot.total()), ours) {
-            (Ok(time), Some(ours)) => format!("{} ({})", ms(time), times(time, ours)),
-            (Ok(time), None) => ms(*ours.insert(time)),
+        row.push(match (boot(loader), ours) {
+            (Ok(boot), Some(ours)) => {
+                boot.label(&format!("{} ({})", ms(boot.total()), times(boot.total(), ours)))
+            }
+            (Ok(boot), None) => ms(*ours.insert(boot.total())),
             (Err(error), _) => {
-                let cause = error.root_cause().to_string();
-                eprintln!("{}: {}", loader.name, cause.lines().next().unwrap_or_default());
+                complain(&loader.name, &error);
                 error.to_string()
             }
         });
     }
     report.row(&row);
+}
+
+fn complain(name: &str, error: &Error) {
+    eprintln!("{name}: {}", error.root_cause().to_string().lines().next().unwrap_or_default());
 }
 
 /// How close the kernel read comes to what the NAND bus can deliver.
@@ -151,9 +174,9 @@ pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
         first.get_or_insert(board.now());
         report.row(&[format!("Stepstone from {name}"), ms(to_main), ms(board.now()), String::new()]);
     }
-    for loader in loaders.iter().filter(|loader| matches!(loader.habit, Habit::UBoot | Habit::Barebox)) {
+    for loader in loaders.iter().filter(|loader| matches!(loader.habit, Habit::UBoot | Habit::Barebox(_))) {
         let mut board = loader.setup(Conditions::USUAL).start();
-        if loader.habit == Habit::Barebox {
+        if matches!(loader.habit, Habit::Barebox(_)) {
             barebox::prepare(&mut board)?;
             board.power_cycle();
         }

@@ -68,8 +68,8 @@ pub enum Habit {
     UBoot,
     /// The same, reading only the kernel's length.
     CutUBoot,
-    /// barebox: a bare zImage that it has stored itself, and no countdown.
-    Barebox,
+    /// barebox: a bare kernel that it has stored itself, and no countdown.
+    Barebox(barebox::Form),
 }
 
 #[derive(Clone)]
@@ -86,7 +86,7 @@ impl Loader {
 
     pub fn read(name: &str, habit: Habit, path: &Path) -> Result<Self> {
         let image = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let fits = habit != Habit::Barebox || image.len() <= barebox::ROOM;
+        let fits = !matches!(habit, Habit::Barebox(_)) || image.len() <= barebox::ROOM;
         ensure!(fits, "{} overflows barebox's {} KiB partition", path.display(), barebox::ROOM >> 10);
         Ok(Self { name: name.into(), habit, image })
     }
@@ -140,9 +140,9 @@ impl Loader {
                 board.power_cycle();
                 board
             }
-            Habit::Barebox => {
+            Habit::Barebox(form) => {
                 let mut board = setup.start();
-                barebox::install(&mut board, conditions, kernel)?;
+                barebox::install(&mut board, conditions, form, kernel)?;
                 board.power_cycle();
                 board
             }

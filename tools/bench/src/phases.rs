@@ -27,11 +27,18 @@ pub struct Boot {
     pub reading: Duration,
     /// Stepstone only.
     pub profile: Option<Profile>,
+    /// The form of the kernel, if it was chosen from several.
+    pub form: Option<&'static str>,
 }
 
 impl Boot {
     pub fn total(&self) -> Duration {
         self.phases.iter().sum()
+    }
+
+    /// `text`, and then the form if there was a choice.
+    pub fn label(&self, text: &str) -> String {
+        self.form.map_or(text.to_owned(), |form| format!("{text}, {form}"))
     }
 }
 
@@ -46,7 +53,7 @@ pub fn measure(
 ) -> Result<Boot> {
     let is_zimage = Kind::of(kernel) == Kind::ZImage;
     // Stepstone and barebox place a zImage by its length; the others read to a fixed place.
-    let placed = is_zimage && (loader.is_ours() || loader.habit == Habit::Barebox);
+    let placed = is_zimage && (loader.is_ours() || matches!(loader.habit, Habit::Barebox(_)));
     let entry = if placed { entry_address(loader, conditions, kernel.len())? } else { LINUX_ADDRESS };
     let mut board = loader.board(conditions, kernel)?;
     let reset = board.now();
@@ -95,7 +102,7 @@ pub fn measure(
         phases[KERNEL_READ] -= moved;
         phases[phase] += moved;
     }
-    Ok(Boot { phases, reading: kernel_end - kernel_start, profile })
+    Ok(Boot { phases, reading: kernel_end - kernel_start, profile, form: None })
 }
 
 pub fn our_symbols() -> Symbols {
