@@ -98,7 +98,8 @@ SECTIONS
       .text.*8commands* .text.*loader5shell3run* .text.*12run_variable* .text.*loader5shell4find* .text.*4Args*
       .text.*12read_and_run* .text.*6Editor* .text.*7history* .text.*6Script* .text.*5Words* .text.*5shell6prefix*
       .text.*8Progress* .text.*dialogue7confirm* .text.*Error*8uDisplay* .text.*6Failed*4From* .text.*7program*
-      .text.*7install* .text.*6health* .text.*4nand5write* .text.*4nand5erase* .text.*Chip5erase* .text.*Chip7program*
+      .text.*7install* .text.*6health* .text.*4nand5write* .text.*4nand5erase* .text.*Chip5erase*
+      .text.*Chip*program* .text.*Nand4send* .text.*Nand7outcome* .text.*6prompt8complete*
       .text.*5slots6update* .text.*5store*save* .text.*5State3put* .text.*5State6commit*
       .text.*Board10downloaded* .text.*Board10named_file*
       .text.*4load3elf* .text.*11device_tree* .text.*4pack* .text.*5modem* .text.*6fw_env*

@@ -12,9 +12,10 @@ use stepstone_core::unpack::{lz4_block, lzma};
 use stepstone_hal::cpu;
 use stepstone_rt::{Frame, Source, crash, layout, set_mapped, symbol};
 
-const SCRATCH_SIZE: usize = 144 << 10;
+const SCRATCH_SIZE: usize = 176 << 10;
 
-/// Room for the code on its way, so that its pages appear all at once.
+/// Room for the code on its way, so that its pages appear all at once. It is packed as a sequel to `.text`,
+/// which therefore goes first.
 #[unsafe(link_section = ".noinit")]
 static mut SCRATCH: MaybeUninit<[u8; SCRATCH_SIZE]> = MaybeUninit::uninit();
 
@@ -61,16 +62,19 @@ fn PrefetchAbort(frame: &mut Frame) {
 }
 
 fn reveal(callers_masks: u32) -> Option<()> {
-    let (_, packed) = stored(layout::flat_image()?)?;
+    let image = layout::flat_image()?;
+    let (_, packed) = stored(image)?;
+    let text = image.get(symbol!(__text_load)..)?.get(..symbol!(__text_end) - symbol!(__text_start))?;
     // SAFETY: only this handler uses the scratch, and SDRAM always holds some value. Interrupts are
     // as the caller had them, so that the console loses no input.
     let code = unsafe {
         let scratch = slice::from_raw_parts_mut((&raw mut SCRATCH).cast(), SCRATCH_SIZE);
-        let code = scratch.get_mut(..place().len())?;
+        let both = scratch.get_mut(..text.len() + place().len())?;
         cpu::restore_interrupts(callers_masks);
-        let unpacked = lzma::thumb_code(packed, code);
+        both[..text.len()].copy_from_slice(text);
+        let unpacked = lzma::thumb_code(packed, both, text.len());
         cpu::mask_interrupts();
-        unpacked.ok().map(|()| code)?
+        unpacked.ok().map(|()| &both[text.len()..])?
     };
     // SAFETY: `link.ld` sets the place aside, and nothing runs until it is filled.
     unsafe {

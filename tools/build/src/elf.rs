@@ -43,7 +43,8 @@ pub fn flatten(elf: &[u8]) -> Result<Vec<u8>, Error> {
             continue;
         }
         if name == ".packed" {
-            packed = pack(bytes).expect("memory takes it");
+            let text = file.section_by_name(".text").ok_or(Error::NotOnRuntime)?.data()?;
+            packed = pack(bytes, text).expect("memory takes it");
             continue;
         }
         symbol(elf, &format!("__{}_load", name.trim_start_matches('.')))
@@ -61,10 +62,11 @@ pub fn flatten(elf: &[u8]) -> Result<Vec<u8>, Error> {
     Ok(image)
 }
 
-/// Thumb code in the form that `stepstone_core::unpack::lzma` takes.
-fn pack(code: &[u8]) -> io::Result<Vec<u8>> {
-    let (lp, pb) = (POSITION_BITS, POSITION_BITS);
-    let options = LzmaOptions { dict_size: 256 << 10, lc: 0, lp, pb, ..LzmaOptions::with_preset(9) };
+/// Thumb code in the form that `stepstone_core::unpack::lzma` takes, as a sequel to `known`.
+fn pack(code: &[u8], known: &[u8]) -> io::Result<Vec<u8>> {
+    let (lp, pb, preset_dict) = (POSITION_BITS, POSITION_BITS, Some(known.to_vec()));
+    let options =
+        LzmaOptions { dict_size: 256 << 10, lc: 0, lp, pb, preset_dict, ..LzmaOptions::with_preset(9) };
     let mut filter = BcjWriter::new_arm_thumb(LzmaWriter::new_no_header(Vec::new(), &options, false)?, 0);
     filter.write_all(code)?;
     filter.finish()?.finish()
@@ -88,10 +90,12 @@ mod tests {
                     _ => code.push(random.u8(..)),
                 }
             }
-            let (mut packed, mut unpacked) = (pack(&code).unwrap(), vec![0; code.len()]);
-            assert!(thumb_code(&packed, &mut unpacked).is_ok() && unpacked == code);
+            let known = random.usize(..code.len()) / 4 * 4;
+            let (mut packed, mut unpacked) = (pack(&code[known..], &code[..known]).unwrap(), code.clone());
+            unpacked[known..].fill(0);
+            assert!(thumb_code(&packed, &mut unpacked, known).is_ok() && unpacked == code);
             packed[1] ^= random.u8(1..);
-            assert!(thumb_code(&packed, &mut unpacked).is_err() || unpacked != code);
+            assert!(thumb_code(&packed, &mut unpacked, known).is_err() || unpacked != code);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The form in which the loader stores its own rarely used code: raw LZMA, with calls made absolute first.
 //!
 //! Thumb code shrinks to five eighths this way and only to three quarters with gzip, which unpacks faster.
-//! These are the filters of `xz --format=raw --armthumb --lzma1=lc=0,lp=1,pb=1`.
+//! These are the filters of `xz --format=raw --armthumb --lzma1=lc=0,lp=1,pb=1`, with a preset dictionary.
 
 use super::Error;
 
@@ -37,13 +37,14 @@ const PROBABILITIES: usize = LITERAL + LITERAL_MODEL * POSITIONS;
 const PROBABILITY_BITS: u32 = 11;
 const LEARNING_SHIFT: u32 = 5;
 
-/// Fills all of `code` from `packed`. The stream has no checksum: the image that holds it has.
-pub fn thumb_code(packed: &[u8], code: &mut [u8]) -> Result<(), Error> {
+/// Fills `code` from `packed`, all but its first `known` bytes: other code, which the stream borrows from.
+/// The stream has no checksum: the image that holds it has.
+pub fn thumb_code(packed: &[u8], code: &mut [u8], known: usize) -> Result<(), Error> {
     let Some((&[0, first @ ..], input)) = packed.split_first_chunk::<5>() else { return Err(Error::Damaged) };
     let coder = Coder { range: u32::MAX, value: u32::from_be_bytes(first), input };
     let mut decoder = Decoder { coder, odds: [1 << (PROBABILITY_BITS - 1); _] };
-    decoder.fill(code).ok_or(Error::Damaged)?;
-    restore_calls(code);
+    decoder.fill(code, known).ok_or(Error::Damaged)?;
+    restore_calls(&mut code[known..]);
     Ok(())
 }
 
@@ -91,8 +92,8 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    fn fill(&mut self, output: &mut [u8]) -> Option<()> {
-        let (mut filled, mut state, mut distances) = (0, 0, [0; 4]);
+    fn fill(&mut self, output: &mut [u8], mut filled: usize) -> Option<()> {
+        let (mut state, mut distances) = (0, [0; 4]);
         loop {
             filled = self.literals(output, filled, &mut state, distances[0]);
             if filled == output.len() {
