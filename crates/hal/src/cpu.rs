@@ -43,11 +43,13 @@ bitflags! {
         const INSTRUCTION_CACHE = 1 << 12;
         /// Take exceptions at 0xFFFF0000.
         const HIGH_VECTORS = 1 << 13;
+        /// Replace the oldest cache line rather than any. A line that is fetched ahead then lasts until its use.
+        const ROUND_ROBIN = 1 << 14;
         /// Run the core on FCLK rather than on the bus clock.
         const ASYNCHRONOUS = 3 << 30;
         /// What [`enable_mmu`] turns on and [`jump`] turns off.
         const RUNNING = Self::MMU.bits() | Self::ALIGNMENT_CHECK.bits() | Self::DATA_CACHE.bits()
-            | Self::HIGH_VECTORS.bits();
+            | Self::HIGH_VECTORS.bits() | Self::ROUND_ROBIN.bits();
     }
 }
 
