@@ -10,7 +10,9 @@ use stepstone_core::partitions::{Area, Table};
 use stepstone_core::settings::{self, Loaded, Settings};
 use stepstone_core::slots::Slot;
 use stepstone_hal::gpio::{Input, Level, Output, Pin};
-use stepstone_hal::peripherals::{EthernetUnit, NandUnit, NorUnit, SdUnit, UsbDeviceUnit, WatchdogUnit};
+use stepstone_hal::peripherals::{
+    DmaUnit, EthernetUnit, NandUnit, NorUnit, SdUnit, UsbDeviceUnit, WatchdogUnit,
+};
 use stepstone_hal::watchdog::Watchdog;
 use ufmt::uwrite;
 
@@ -61,6 +63,7 @@ impl Board {
     /// Identifies the flash. The settings are empty until [`Board::load_settings`].
     pub fn new(
         nand: NandUnit,
+        dma0: DmaUnit,
         nor: NorUnit,
         watchdog: WatchdogUnit,
         buttons: [Pin; 2],
@@ -70,7 +73,7 @@ impl Board {
             // SAFETY: the tokens exist once, so there is only one `Board`.
             ram: unsafe { Ram::take() },
             settings: Settings::new(),
-            flash: Flash::probe(nand),
+            flash: Flash::probe(nand, dma0),
             nor,
             cables,
             watchdog: Watchdog::new(watchdog),

@@ -34,7 +34,8 @@ fn main(chip: Peripherals) -> ! {
         beeper: pins.gpb0.into_output(Level::Low),
         card_switch: pins.gpg8.into_input(),
     };
-    let board = &mut Board::new(chip.nand, chip.nor, chip.watchdog, [pins.gpg0, pins.gpg3], cables);
+    let board =
+        &mut Board::new(chip.nand, chip.dma0, chip.nor, chip.watchdog, [pins.gpg0, pins.gpg3], cables);
 
     let settings = board.load_settings();
     boot::log::show(board, settings);

@@ -74,7 +74,7 @@ fn receive(chip: &mut Nand, data: &mut [u32], spare: &mut [u32]) -> Option<()> {
 fn repair_page(data: &mut [u32], spare: &[u8], geometry: Geometry, order: Order) {
     let mut index = 0;
     while let Some(step) = Step::new(geometry, order, index) {
-        if let Verdict::DataBit(bit) = step.check(step.compute(data), spare) {
+        if let Verdict::DataBit(bit) = step.check(data, spare) {
             step.flip(bit, data);
         }
         index += 1;

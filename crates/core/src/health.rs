@@ -1,5 +1,6 @@
 //! How worn the flash is, and whether the kernel in it is whole.
 
+use crate::crc::Crc32;
 use crate::image::{self, HEAD_SIZE, Kind, uimage, zimage};
 use crate::nand::{self, Chip, Phase, Progress, Protection, Reader, Watcher, WriteError};
 use crate::source::{self, Section, Source};
@@ -119,7 +120,8 @@ pub fn kernel(chip: &mut dyn Chip, range: Range<u32>) -> Result<(Kind, u32), Ker
     }
     let header = uimage::Header::parse(&head).map_err(Image)?;
     header.bootable().map_err(Image)?;
-    let crc = Section::checked(&mut reader, header.size as usize).finish().map_err(Read)?;
-    header.confirm(crc.unwrap_or_default()).map_err(Image)?;
+    let mut crc = Crc32::new();
+    Section::checked(&mut reader, header.size as usize, &mut crc).finish().map_err(Read)?;
+    header.confirm(crc.value()).map_err(Image)?;
     Ok((Kind::UImage, header.size + uimage::HEADER_SIZE as u32))
 }

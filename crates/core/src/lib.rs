@@ -24,6 +24,7 @@ pub mod nand;
 pub mod net;
 pub mod pack;
 pub mod partitions;
+mod pipeline;
 pub mod settings;
 pub mod shell;
 pub mod slots;

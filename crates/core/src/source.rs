@@ -12,15 +12,22 @@ pub trait Source {
     /// Drops `count` bytes from the front of the piece that [`Source::peek`] gave.
     fn consume(&mut self, count: usize);
 
+    /// Says whether using a piece will take about as long as getting it, so that the next had better come
+    /// meanwhile. Whoever says so must take it back when done.
+    fn expect_slow_use(&mut self, _slow: bool) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Fills the start of `into` from the next piece, and returns how far.
+    fn read_piece(&mut self, into: &mut [u8]) -> Result<usize, Error> {
+        copy_piece(self, into)
+    }
+
     /// Fills `into`.
     fn read(&mut self, mut into: &mut [u8]) -> Result<(), Error> {
         while !into.is_empty() {
-            let piece = non_empty(self.peek()?, into.len())?;
-            let count = piece.len();
-            let (head, tail) = into.split_at_mut(count);
-            head.copy_from_slice(piece);
-            self.consume(count);
-            into = tail;
+            let count = self.read_piece(into)?;
+            into = &mut into[count..];
         }
         Ok(())
     }
@@ -34,6 +41,14 @@ pub trait Source {
         }
         Ok(())
     }
+}
+
+fn copy_piece(source: &mut (impl Source + ?Sized), into: &mut [u8]) -> Result<usize, Error> {
+    let piece = non_empty(source.peek()?, into.len())?;
+    let count = piece.len();
+    into[..count].copy_from_slice(piece);
+    source.consume(count);
+    Ok(count)
 }
 
 fn non_empty(piece: &[u8], limit: usize) -> Result<&[u8], Error> {
@@ -56,13 +71,13 @@ pub struct Section<'a> {
     left: usize,
     /// Bytes already in the CRC but not yet consumed.
     ahead: usize,
-    crc: Option<Crc32>,
+    crc: Option<&'a mut Crc32>,
 }
 
 impl<'a> Section<'a> {
-    /// A section whose CRC is taken.
-    pub fn checked(source: &'a mut dyn Source, length: usize) -> Self {
-        Self { source, left: length, ahead: 0, crc: Some(Crc32::new()) }
+    /// A section whose bytes go into `crc`.
+    pub fn checked(source: &'a mut dyn Source, length: usize, crc: &'a mut Crc32) -> Self {
+        Self { source, left: length, ahead: 0, crc: Some(crc) }
     }
 
     /// A section that only limits the length, such as one part of a checked section.
@@ -70,10 +85,9 @@ impl<'a> Section<'a> {
         Self { source, left: length, ahead: 0, crc: None }
     }
 
-    /// Drops what is left of the section, and gives the CRC if it was taken.
-    pub fn finish(mut self) -> Result<Option<u32>, Error> {
-        self.skip(self.left)?;
-        Ok(self.crc.map(Crc32::value))
+    /// Drops what is left of the section.
+    pub fn finish(mut self) -> Result<(), Error> {
+        self.skip(self.left)
     }
 }
 
@@ -94,6 +108,22 @@ impl Source for Section<'_> {
         self.source.consume(count);
         self.left -= count;
         self.ahead -= count;
+    }
+
+    fn expect_slow_use(&mut self, slow: bool) -> Result<(), Error> {
+        self.source.expect_slow_use(slow)
+    }
+
+    fn read_piece(&mut self, into: &mut [u8]) -> Result<usize, Error> {
+        let Some(crc) = self.crc.as_mut().filter(|_| self.ahead == 0 && self.left != 0) else {
+            return copy_piece(self, into);
+        };
+        let piece = non_empty(self.source.peek()?, self.left.min(into.len()))?;
+        let count = piece.len();
+        crc.update_copying(piece, &mut into[..count]);
+        self.ahead = count;
+        self.consume(count);
+        Ok(count)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Memory-to-memory DMA (manual, chapter 8).
+//! DMA from memory or from a register to memory (manual, chapter 8).
 //!
 //! The controller does not see the caches. This driver cleans the source and drops the destination
 //! first, and lets the core copy any cache line that the destination shares with its neighbours.
@@ -7,7 +7,7 @@ use crate::cpu::{self, CACHE_LINE};
 use crate::interrupt::Interrupt;
 use crate::memory;
 use crate::peripherals::DmaUnit;
-use crate::register::{ReadOnly, Register, block};
+use crate::register::{Register, block};
 use crate::time::{self, TimedOut};
 
 #[repr(C)]
@@ -17,18 +17,19 @@ struct Registers {
     didst: Register,
     didstc: Register,
     dcon: Register,
-    dstat: ReadOnly,
-    _current: [u32; 2],
+    _current: [u32; 3],
     dmasktrig: Register,
 }
 
 const INCREMENT_ON_AHB: u32 = 0;
+const FIXED_ON_AHB: u32 = 1 << 0;
 const DCON_WORDS: u32 = 2 << 20;
 const DCON_ONCE: u32 = 1 << 22;
 const DCON_WHOLE_SERVICE: u32 = 1 << 27;
 const DCON_BURSTS_OF_4: u32 = 1 << 28;
 const DCON_INTERRUPT: u32 = 1 << 29;
 const DCON_HCLK: u32 = 1 << 30;
+const DCON_HANDSHAKE: u32 = 1 << 31;
 const TRIGGER: u32 = 1 << 0;
 const ON: u32 = 1 << 1;
 const STOP: u32 = 1 << 2;
@@ -76,31 +77,58 @@ impl Dma {
     }
 
     fn transfer(&mut self, from: &[u32], to: &mut [u32]) -> Result<(), TimedOut> {
-        // SAFETY: the layout is the manual's, and we hold both slices until the channel is off again.
-        let channel: &Registers = unsafe { block(0x4B00_0000 + 0x40 * usize::from(self.unit)) };
         let (source, target) = (from.as_ptr() as usize, to.as_mut_ptr() as usize);
         cpu::flush_range(source, size_of_val(from));
         cpu::flush_range(target, size_of_val(to));
         // A burst must not cross a 16-byte boundary.
         let (bursts, count) =
             if source.is_multiple_of(16) { (DCON_BURSTS_OF_4, to.len() / 4) } else { (0, to.len()) };
+        // SAFETY: we hold both slices until the channel is off again.
+        unsafe { self.start(source, INCREMENT_ON_AHB, target, DCON_INTERRUPT | bursts | count as u32) };
+        self.wait(to.len())
+    }
+
+    /// Starts to fill `to` from a data register on the AHB that is always ready, such as the NAND controller's.
+    ///
+    /// # Safety
+    /// `to` must be whole bursts of four words, aligned, outside the cache, and left alone until [`Dma::wait`].
+    #[inline]
+    pub unsafe fn start_reading(&mut self, register: *const u32, to: *mut [u32]) {
+        // Samsung's own code for NAND asks for the handshake.
+        let control = DCON_HANDSHAKE | DCON_BURSTS_OF_4 | (to.len() / 4) as u32;
+        // SAFETY: the caller's promise.
+        unsafe { self.start(register.addr(), FIXED_ON_AHB, to.addr(), control) };
+    }
+
+    /// # Safety
+    /// The memory at `target` must be ours until the channel is off again.
+    #[inline]
+    unsafe fn start(&mut self, source: usize, source_control: u32, target: usize, control: u32) {
+        let channel = self.channel();
         channel.disrc.write(memory::physical(source) as u32);
-        channel.disrcc.write(INCREMENT_ON_AHB);
+        channel.disrcc.write(source_control);
         channel.didst.write(memory::physical(target) as u32);
         channel.didstc.write(INCREMENT_ON_AHB);
-        channel.dcon.write(
-            DCON_HCLK | DCON_INTERRUPT | DCON_WHOLE_SERVICE | DCON_ONCE | DCON_WORDS | bursts | count as u32,
-        );
+        channel.dcon.write(DCON_HCLK | DCON_WHOLE_SERVICE | DCON_ONCE | DCON_WORDS | control);
         channel.dmasktrig.write(ON | TRIGGER);
-        // Even NOR gives a word in under a microsecond.
-        let outcome = time::wait_until(1000 + to.len() as u32, || {
-            !channel.dmasktrig.any(ON) && channel.dstat.read() == 0
-        });
+    }
+
+    /// Waits for the end of a transfer of so many words, or else stops it.
+    #[inline]
+    pub fn wait(&mut self, words: usize) -> Result<(), TimedOut> {
+        let channel = self.channel();
+        // Even NOR gives a word in under a microsecond. The channel turns itself off after its last write.
+        let outcome = time::wait_until(1000 + words as u32, || !channel.dmasktrig.any(ON));
         if outcome.is_err() {
             channel.dmasktrig.write(STOP);
         }
-        // This also tells the compiler that the memory has changed.
-        cpu::flush_range(target, 0);
+        // This also tells the compiler that memory has changed.
+        cpu::flush_range(0, 0);
         outcome
+    }
+
+    fn channel(&self) -> &'static Registers {
+        // SAFETY: the layout is the manual's, and only `start` writes addresses.
+        unsafe { block(0x4B00_0000 + 0x40 * usize::from(self.unit)) }
     }
 }

@@ -8,7 +8,7 @@
 //!
 //! The soft order swaps the first two bytes. What the 4 KB stage uses is always inlined and cannot panic.
 
-use super::code::{CHUNK_WORDS, Code, PAIRS, Parity, Verdict};
+use super::code::{CHUNK_WORDS, Code, NINTH_PAIR, PAIRS, Verdict};
 use crate::nand::Geometry;
 
 /// The two incompatible ways in which kernels for this board store the code.
@@ -30,6 +30,23 @@ impl Order {
     }
 }
 
+/// A page's data, or what is already known of it.
+pub trait Chunks {
+    /// The code of the page's 256 bytes of this number.
+    fn code(&self, number: usize) -> Code;
+}
+
+impl Chunks for [u32] {
+    #[inline(always)]
+    fn code(&self, number: usize) -> Code {
+        if number >= self.len() / CHUNK_WORDS {
+            return Code(0);
+        }
+        // SAFETY: the chunk is within the words. Slicing would be a panic in the stage.
+        Code::of::<false>(unsafe { &*self.as_ptr().add(number * CHUNK_WORDS).cast() })
+    }
+}
+
 /// The part of a page that one code protects.
 #[derive(Clone, Copy)]
 pub struct Step {
@@ -38,8 +55,6 @@ pub struct Step {
     order: Order,
 }
 
-/// The pair for the ninth bit of a byte's number, which 256-byte steps do not need.
-const NINTH_PAIR: u32 = 1 << 16;
 /// Where the codes start in a large page's spare bytes.
 const LARGE_PAGE_CODES: usize = 40;
 
@@ -84,29 +99,40 @@ impl Step {
         }
     }
 
-    /// The code of this step of a page's data.
     #[inline(always)]
-    pub fn compute(self, data: &[u32]) -> Code {
-        let mut end = self.words().end;
-        let mut whole = Parity { numbers: 0, total: 0 };
+    fn code(self, page: &(impl Chunks + ?Sized)) -> Code {
         // Last chunk first, so that what is gathered so far is the upper half.
-        while end > self.first_word() && end <= data.len() {
-            end -= CHUNK_WORDS;
-            // SAFETY: the chunk is within `data`. Slicing would be a call in ARM code, or a panic in the stage.
-            whole = Parity::of(unsafe { &*data.as_ptr().add(end).cast() }).join(whole);
+        let (mut whole, mut number) = (Code(0), self.index + self.is_double() as usize);
+        loop {
+            whole = page.code(number).join(whole);
+            if number == self.index {
+                return whole;
+            }
+            number -= 1;
         }
-        whole.code()
     }
 
-    /// Compares a computed code with the one in the page's spare bytes.
+    /// The lower bit of each pair that the step uses.
     #[inline(always)]
-    pub fn check(self, computed: Code, spare: &[u8]) -> Verdict {
+    fn pairs(self) -> u32 {
+        PAIRS & !NINTH_PAIR | (NINTH_PAIR * self.is_double() as u32)
+    }
+
+    /// The bits in which the step's code differs from the one in the page's spare bytes.
+    #[inline(always)]
+    pub(super) fn differences(self, page: &(impl Chunks + ?Sized), spare: &[u8]) -> u32 {
         let (low, middle, high) = self.places();
         if low >= spare.len() || middle >= spare.len() || high >= spare.len() {
-            return Verdict::Uncorrectable;
+            return u32::MAX;
         }
         let stored = spare[low] as u32 | (spare[middle] as u32) << 8 | (spare[high] as u32) << 16;
-        computed.compare(Code(!stored), if self.is_double() { PAIRS } else { PAIRS & !NINTH_PAIR })
+        (self.code(page).0 ^ !stored) & (self.pairs() * 3)
+    }
+
+    /// Compares the step's code with the one in the page's spare bytes.
+    #[inline(always)]
+    pub fn check(self, page: &(impl Chunks + ?Sized), spare: &[u8]) -> Verdict {
+        Verdict::of(self.differences(page, spare), self.pairs())
     }
 
     /// Flips the bit that [`Verdict::DataBit`] named.
@@ -118,10 +144,10 @@ impl Step {
         }
     }
 
-    /// Writes a code to the page's spare bytes.
-    pub fn store(self, code: Code, spare: &mut [u8]) {
+    /// Writes the step's code to the page's spare bytes.
+    pub(super) fn store(self, page: &(impl Chunks + ?Sized), spare: &mut [u8]) {
         let unused = if self.order == Order::Soft { NINTH_PAIR * 3 } else { 0 };
         let (low, middle, high) = self.places();
-        [spare[low], spare[middle], spare[high], _] = (!code.0 | unused).to_le_bytes();
+        [spare[low], spare[middle], spare[high], _] = (!self.code(page).0 | unused).to_le_bytes();
     }
 }

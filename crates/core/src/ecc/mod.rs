@@ -6,34 +6,11 @@
 
 mod code;
 mod layout;
+mod page;
 
-pub use code::{Code, Verdict};
+pub use code::Verdict;
 pub use layout::{Order, Step};
-
-use crate::nand::{Geometry, PageBuffer};
-use zerocopy::IntoBytes;
-
-/// Puts the ECC of a page's data into its spare bytes, leaving the other spare bytes alone.
-pub fn encode(page: &mut PageBuffer, geometry: Geometry, order: Order) {
-    for step in Step::all(geometry, order) {
-        let code = compute(step, page);
-        step.store(code, page.spare_mut(geometry));
-    }
-}
-
-/// [`Step::compute`] in ARM code, which has the registers and shifts that Thumb lacks.
-#[inline(never)]
-#[cfg_attr(target_os = "none", instruction_set(arm::a32), optimize(speed))]
-fn compute(step: Step, page: &PageBuffer) -> Code {
-    step.compute(&page.data_words)
-}
-
-/// Compares a step's data with its stored code.
-#[inline(never)]
-#[cfg_attr(target_os = "none", instruction_set(arm::a32), optimize(speed))]
-pub fn judge(step: Step, page: &PageBuffer) -> Verdict {
-    step.check(compute(step, page), page.spare_words.as_bytes())
-}
+pub use page::{Codes, encode};
 
 #[cfg(test)]
 mod tests;

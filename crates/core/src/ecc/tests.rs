@@ -1,4 +1,5 @@
 use super::*;
+use crate::nand::{Geometry, PageBuffer};
 
 const LARGE: Geometry = Geometry::K9F1G08;
 const SMALL: Geometry = Geometry::K9F1208;
@@ -38,14 +39,14 @@ fn f9_every_single_flip_is_located_and_double_flips_are_detected() {
         for bit in 0..bits {
             let mut data = page.data_words;
             step.flip(bit, &mut data);
-            assert_eq!(step.check(step.compute(&data), page.spare(geometry)), Verdict::DataBit(bit));
+            assert_eq!(step.check(&data[..], page.spare(geometry)), Verdict::DataBit(bit));
             step.flip((bit + random.u32(1..bits)) % bits, &mut data);
-            assert_eq!(step.check(step.compute(&data), page.spare(geometry)), Verdict::Uncorrectable);
+            assert_eq!(step.check(&data[..], page.spare(geometry)), Verdict::Uncorrectable);
         }
         let flipped_codes = (0..geometry.spare_size() * 8).filter(|bit| {
             let mut spare = page.spare(geometry).to_vec();
             spare[bit / 8] ^= 1 << (bit % 8);
-            match step.check(step.compute(&page.data_words), &spare) {
+            match step.check(&Codes::of(&page, geometry), &spare) {
                 Verdict::Clean => false,
                 Verdict::CodeBit => true,
                 other => panic!("a flipped spare bit gave {other:?}"),

@@ -2,6 +2,7 @@
 
 use super::layout::Layout;
 use super::{Error, Memory, Role, Span};
+use crate::crc::Crc32;
 use crate::image::uimage::{self, Compression, Contents, Header, Parts};
 use crate::image::{self, Kind, LINUX_ADDRESS, device_tree_length, zimage};
 use crate::source::{Section, Source};
@@ -84,11 +85,13 @@ impl Plan {
             };
         };
         source.skip(uimage::HEADER_SIZE)?;
-        let mut payload = Section::checked(source, header.size as usize);
+        let mut crc = Crc32::new();
+        let mut payload = Section::checked(source, header.size as usize, &mut crc);
         let outcome = self.read_parts(&mut payload, memory, layout);
         if !matches!(outcome, Err(Error::Flash(_))) {
             // Damage upsets an unpacker in many ways, and the checksum names the true cause.
-            header.confirm(payload.finish()?.unwrap_or_default())?;
+            payload.finish()?;
+            header.confirm(crc.value())?;
         }
         outcome
     }
@@ -121,7 +124,10 @@ impl Plan {
             }
         };
         let mut packed = Section::new(source, stored as usize);
-        let length = unpack(&mut packed, place)?;
+        packed.expect_slow_use(true)?;
+        let unpacked = unpack(&mut packed, place);
+        packed.expect_slow_use(false)?;
+        let length = unpacked?;
         packed.finish()?;
         Ok(length as u32)
     }

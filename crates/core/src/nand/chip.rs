@@ -55,11 +55,22 @@ pub trait Chip {
     fn geometry(&self) -> Geometry;
 
     /// Asks for a page and returns at once, so that the caller can work while the chip fetches it.
-    /// Any operation other than [`Chip::finish_read`] abandons the read.
+    /// Any operation other than the next three abandons the read.
     fn start_read(&mut self, page: Page) -> Result<(), Error>;
 
     /// Takes the page last asked for, with its spare bytes.
     fn finish_read(&mut self, buffer: &mut PageBuffer) -> Result<(), Error>;
+
+    /// [`Chip::finish_read`], and [`Chip::start_read`] of `next`, if there is one, as early as can be.
+    fn read_on(&mut self, buffer: &mut PageBuffer, next: Option<Page>) -> Result<(), Error> {
+        self.finish_read(buffer)?;
+        next.map_or(Ok(()), |page| self.start_read(page))
+    }
+
+    /// Lets the page last asked for also leave the chip while the caller works, if that can be done.
+    fn read_ahead(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Reads a page's spare byte at [`Geometry::marker_offset`].
     fn read_marker(&mut self, page: Page) -> Result<u8, Error>;

@@ -4,6 +4,7 @@ use super::survey::{self, Protection, Survey};
 use super::{Chip, Error, Geometry, Page, PageBuffer};
 use crate::source::{self, Source};
 use core::ops::Range;
+use zerocopy::IntoBytes;
 
 /// How far to look ahead for clean data that tells the ECC order.
 const SURVEY_PAGES: u32 = 64;
@@ -18,6 +19,12 @@ struct Walk {
 }
 
 impl Walk {
+    /// The next page, if the chip need not be asked about its block.
+    #[inline(always)]
+    fn next_in_block(&mut self) -> Option<Page> {
+        if self.pages.start < self.good_until { self.pages.next().map(Page) } else { None }
+    }
+
     fn next(&mut self, chip: &mut dyn Chip) -> Result<Option<Page>, Error> {
         let geometry = chip.geometry();
         while self.pages.start >= self.good_until && !self.pages.is_empty() {
@@ -30,7 +37,7 @@ impl Walk {
                 self.good_until = end;
             }
         }
-        Ok(self.pages.next().map(Page))
+        Ok(self.next_in_block())
     }
 }
 
@@ -38,9 +45,12 @@ impl Walk {
 ///
 /// It always has the chip fetching the next page, so checking this one, and whatever the caller does
 /// with it, happens in time that would be spent waiting.
+#[repr(C)] // The buffer is last, so that Thumb code reaches the rest in one instruction.
 pub struct Reader<'a> {
-    chip: &'a mut dyn Chip,
     geometry: Geometry,
+    protection: Option<Protection>,
+    slow_caller: bool,
+    chip: &'a mut dyn Chip,
     range: Range<u32>,
     walk: Walk,
     /// The page that the chip is fetching.
@@ -48,7 +58,6 @@ pub struct Reader<'a> {
     /// The page in `buffer`, and the part of it not yet consumed.
     page: Page,
     unread: Range<usize>,
-    protection: Option<Protection>,
     repaired: u32,
     buffer: PageBuffer,
 }
@@ -69,6 +78,7 @@ impl<'a> Reader<'a> {
             unread: 0..0,
             protection: None,
             repaired: 0,
+            slow_caller: false,
             buffer: PageBuffer::erased(),
         }
     }
@@ -101,9 +111,17 @@ impl<'a> Reader<'a> {
         }
         let Some(page) = self.fetching.take() else { return Ok(None) };
         self.page = page;
-        self.chip.finish_read(&mut self.buffer)?;
-        self.fetch_next()?;
-        self.repaired += self.repair()?.ok_or(Error::Uncorrectable(self.geometry.page_offset(page)))?;
+        let next = self.walk.next_in_block();
+        self.chip.read_on(&mut self.buffer, next)?;
+        self.fetching = next;
+        if next.is_none() {
+            self.fetch_next()?;
+        }
+        self.repaired +=
+            self.repair()?.ok_or_else(|| Error::Uncorrectable(self.geometry.page_offset(page)))?;
+        if self.slow_caller && self.fetching.is_some() {
+            self.chip.read_ahead()?;
+        }
         Ok(Some((page, &self.buffer)))
     }
 
@@ -112,31 +130,31 @@ impl<'a> Reader<'a> {
         self.fetching.map_or(Ok(()), |page| self.chip.start_read(page))
     }
 
+    /// Repairs the page, and returns how many bits had flipped, or `None` if it is beyond repair.
     fn repair(&mut self) -> Result<Option<u32>, Error> {
+        match self.protection {
+            Some(Protection::Ecc(order)) => Ok(survey::repair(&mut self.buffer, self.geometry, order)),
+            _ => self.repair_in_unknown_order(),
+        }
+    }
+
+    #[inline(never)]
+    fn repair_in_unknown_order(&mut self) -> Result<Option<u32>, Error> {
         let geometry = self.geometry;
-        if self.protection == Some(Protection::Blank) && !survey::has_blank_spare(&self.buffer, geometry) {
-            self.protection = None;
+        let is_blank = survey::has_blank_spare(&self.buffer, geometry);
+        if is_blank && self.protection.is_some() {
+            return Ok(Some(0));
         }
-        if self.protection.is_none() {
-            if survey::is_clean_either_way(&self.buffer, geometry) {
-                return Ok(Some(0));
-            }
-            self.protection = self.survey()?;
+        self.protection = None;
+        if survey::is_clean_either_way(&self.buffer, geometry) {
+            return Ok(Some(0));
         }
-        let page = &mut self.buffer;
+        self.protection = self.survey()?;
+        let as_it_is = is_blank.then_some(0);
         Ok(match self.protection {
-            Some(Protection::Ecc(order)) => survey::repair(page, geometry, order),
-            Some(Protection::Blank) => survey::has_blank_spare(page, geometry).then_some(0),
-            None => {
-                let mut repaired = page.clone();
-                match survey::repair_either_way(&mut repaired, geometry) {
-                    None => survey::has_blank_spare(page, geometry).then_some(0),
-                    flipped => {
-                        *page = repaired;
-                        flipped
-                    }
-                }
-            }
+            Some(Protection::Ecc(order)) => survey::repair(&mut self.buffer, geometry, order),
+            Some(Protection::Blank) => as_it_is,
+            None => survey::repair_either_way(&mut self.buffer, geometry).or(as_it_is),
         })
     }
 
@@ -168,10 +186,18 @@ impl Source for Reader<'_> {
             let end = self.geometry.page_size().min((self.range.end - offset) as usize);
             self.unread = self.range.start.saturating_sub(offset) as usize..end;
         }
-        Ok(&self.buffer.data(self.geometry)[self.unread.clone()])
+        Ok(&self.buffer.data_words.as_bytes()[self.unread.clone()])
     }
 
     fn consume(&mut self, count: usize) {
         self.unread.start += count;
+    }
+
+    fn expect_slow_use(&mut self, slow: bool) -> Result<(), source::Error> {
+        if let (true, Some(page)) = (core::mem::replace(&mut self.slow_caller, slow), self.fetching) {
+            // Asking anew ends the transfer, which must not outlive the reader.
+            self.chip.start_read(page)?;
+        }
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@
 //! does repairability count, and then several pages must agree and none object.
 
 use super::{Geometry, PageBuffer};
-use crate::ecc::{Order, Step, Verdict, judge};
+use crate::ecc::{Codes, Order, Step, Verdict};
 
 /// What guards the pages that were read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +37,9 @@ impl Survey {
     pub fn add(&mut self, page: &PageBuffer, geometry: Geometry) {
         if has_blank_spare(page, geometry) {
             // No single flip explains such a step, so its code was never written.
-            let steps = Step::all(geometry, Order::Soft);
-            self.blank += steps.filter(|&step| judge(step, page) == Verdict::Uncorrectable).count() as u32;
+            let (steps, codes) = (Step::all(geometry, Order::Soft), Codes::of(page, geometry));
+            self.blank +=
+                steps.filter(|&step| codes.judge(step, page) == Verdict::Uncorrectable).count() as u32;
             return;
         }
         let (soft, hard) =
@@ -79,7 +80,8 @@ impl Survey {
 
 /// A bit for each 256 bytes of the page that are clean in this order.
 fn clean_chunks(page: &PageBuffer, geometry: Geometry, order: Order) -> u32 {
-    let clean = Step::all(geometry, order).filter(|&step| judge(step, page) == Verdict::Clean);
+    let codes = Codes::of(page, geometry);
+    let clean = Step::all(geometry, order).filter(|&step| codes.judge(step, page) == Verdict::Clean);
     clean.fold(0, |chunks, step| chunks | ((1 << (step.words().end / 64)) - (1 << (step.words().start / 64))))
 }
 
@@ -101,12 +103,19 @@ pub(super) fn has_blank_spare(page: &PageBuffer, geometry: Geometry) -> bool {
 
 /// Repairs a page and returns how many bits had flipped, or `None` if it is beyond repair.
 pub(super) fn repair(page: &mut PageBuffer, geometry: Geometry, order: Order) -> Option<u32> {
+    let codes = Codes::of(page, geometry);
+    if codes.are_stored(page, geometry, order) {
+        Some(0)
+    } else {
+        repair_steps(page, geometry, order, &codes)
+    }
+}
+
+#[inline(never)]
+fn repair_steps(page: &mut PageBuffer, geometry: Geometry, order: Order, codes: &Codes) -> Option<u32> {
     let mut flipped = 0;
-    let mut index = 0;
-    // Every page read comes through here, and an iterator would stay a chain of calls in a build for size.
-    while let Some(step) = Step::new(geometry, order, index) {
-        index += 1;
-        match judge(step, page) {
+    for step in Step::all(geometry, order) {
+        match codes.judge(step, page) {
             Verdict::Clean => continue,
             Verdict::CodeBit => {}
             Verdict::DataBit(bit) => {
@@ -127,10 +136,13 @@ pub(super) fn repair(page: &mut PageBuffer, geometry: Geometry, order: Order) ->
 
 /// Repairs a page when no clean data told the order: only if both orders repair it alike.
 pub(super) fn repair_either_way(page: &mut PageBuffer, geometry: Geometry) -> Option<u32> {
-    let mut other = page.clone();
-    let flipped = repair(page, geometry, Order::Soft)?;
-    repair(&mut other, geometry, Order::Hard)?;
-    (other.data_words == page.data_words).then_some(flipped)
+    let (mut soft, mut hard) = (page.clone(), page.clone());
+    let flipped = repair(&mut soft, geometry, Order::Soft)?;
+    repair(&mut hard, geometry, Order::Hard)?;
+    (soft.data_words == hard.data_words).then(|| {
+        *page = soft;
+        flipped
+    })
 }
 
 fn repeats(words: &[u32]) -> bool {

@@ -77,6 +77,9 @@ fn sequences(feeder: &mut Feeder, buffer: &mut [u8], filled: usize) -> Result<us
             short_sequences(&mut from, &mut to, output.start());
             input.resume_at(from.start);
             output.resume_at(to.start);
+            if from.end.addr() - from.start.addr() < 64 {
+                output.warm_for_next_piece();
+            }
         }
         let token = attempt!(input.byte());
         if token >> 4 != 0 {

@@ -55,6 +55,11 @@ impl<'a> Output<'a> {
         self.next = next;
     }
 
+    #[inline(always)]
+    pub fn warm_for_next_piece(&mut self) {
+        self.has_room(2560);
+    }
+
     /// Whether `count` more bytes fit. It also pulls their room into the cache.
     #[inline(always)]
     fn has_room(&mut self, count: usize) -> bool {

@@ -107,12 +107,18 @@ impl Controller {
         unsafe { (&raw const self.registers().nfdata).cast::<u8>().read_volatile() }
     }
 
+    /// For DMA to read.
+    pub fn data_register(&self) -> *const u32 {
+        (&raw const self.registers().nfdata).cast()
+    }
+
     /// Fills `words`, whose length is a multiple of four. The bus idles while the loop turns, so
     /// `UNROLLED` spends code on turning less often.
     #[inline(always)]
     pub fn read_words<const UNROLLED: bool>(&mut self, mut words: &mut [u32]) {
         let data = &self.registers().nfdata;
-        while UNROLLED && words.len() >= 16 {
+        while UNROLLED && words.len() >= 32 {
+            words = read_four(data, read_four(data, read_four(data, read_four(data, words))));
             words = read_four(data, read_four(data, read_four(data, read_four(data, words))));
         }
         while words.len() >= 4 {
@@ -132,19 +138,30 @@ impl Controller {
         }
     }
 
-    /// Covers tWB, tWHR, tADL and tRHW. It counts bus reads, which unlike loops take no less time
+    /// Covers tWHR, tADL and tRHW. It counts bus reads, which unlike loops take no less time
     /// with the caches on.
     #[inline(always)]
     pub fn pause(&mut self) {
         let mut reads = PAUSE_READS;
-        while reads > 0 {
+        loop {
             self.registers().nfstat.read();
+            reads -= 1;
+            if reads == 0 {
+                break;
+            }
+        }
+    }
+
+    /// Covers tWB, for which the pin still says "ready" after a command. It is over once the pin says "busy".
+    #[inline(always)]
+    pub fn wait_busy(&mut self) {
+        let mut reads = PAUSE_READS;
+        while reads > 0 && self.registers().nfstat.read() & Nfstat::READY.bits() != 0 {
             reads -= 1;
         }
     }
 
-    /// Waits until the chip is ready. The pin still says "ready" for a moment after a command, so
-    /// call [`Controller::pause`] first.
+    /// Waits until the chip is ready. After a command, a pause or [`Controller::wait_busy`] must come first.
     #[inline(always)]
     pub fn wait_ready(&mut self) -> Result<(), Error> {
         let status = &self.registers().nfstat;

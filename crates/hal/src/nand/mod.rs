@@ -5,7 +5,10 @@
 //!
 //! The 4 KB stage shares everything that reads, so those parts are always inlined.
 
+mod ahead;
 mod controller;
+
+pub use ahead::{Ahead, Landing};
 
 use controller::{Controller, Timing};
 use stepstone_core::nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
@@ -80,6 +83,13 @@ impl Nand {
         Ok(())
     }
 
+    /// Takes the page last asked for, less its first `done` words, which [`Ahead`] has taken.
+    #[inline(always)]
+    pub fn finish_read_from(&mut self, done: usize, buffer: &mut PageBuffer) -> Result<(), Error> {
+        let (data, spare) = (self.geometry.page_size() / 4, self.geometry.spare_size() / 4);
+        self.receive(&mut buffer.data_words[done..data], &mut buffer.spare_words[..spare])
+    }
+
     /// Sends a command, once the chip has finished with the last.
     #[inline(always)]
     fn begin(&mut self, command: u8) -> Result<(), Error> {
@@ -100,7 +110,7 @@ impl Nand {
         if large {
             self.bus.command(READ_CONFIRM);
         }
-        self.bus.pause();
+        self.bus.wait_busy();
         Ok(())
     }
 
@@ -162,8 +172,7 @@ impl Chip for Nand {
     }
 
     fn finish_read(&mut self, buffer: &mut PageBuffer) -> Result<(), Error> {
-        let (data, spare) = (self.geometry.page_size() / 4, self.geometry.spare_size() / 4);
-        self.receive(&mut buffer.data_words[..data], &mut buffer.spare_words[..spare])
+        self.finish_read_from(0, buffer)
     }
 
     #[inline(always)]
