@@ -55,6 +55,13 @@ impl Crc32 {
         self.add_odd_bytes(after);
     }
 
+    /// Takes in as many of the bytes as leave no odd ones at the end, and returns how many.
+    pub fn update_some(&mut self, bytes: &[u8]) -> usize {
+        let count = bytes.len().saturating_sub(bytes.as_ptr_range().end.addr() % size_of::<Block>());
+        self.update(&bytes[..count]);
+        count
+    }
+
     /// [`Crc32::update`] that also fills `copy`, of the same length. That costs little more, as the write
     /// buffer carries each block to SDRAM while the core folds it.
     pub fn update_copying(&mut self, bytes: &[u8], copy: &mut [u8]) {

@@ -3,11 +3,11 @@
 //! The compiler does not know that the ARM920T stalls on a value that is used straight after its load. It also
 //! regroups XORs until they outgrow the registers.
 
-/// Loads a word after those that this function loaded before, and before those that it loads later.
+/// Loads a value after those that this function loaded before, and before those that it loads later.
 #[inline(always)]
-pub fn in_turn(word: &u32) -> u32 {
+pub fn in_turn<T: Copy>(value: &T) -> T {
     // SAFETY: a reference can be read.
-    if cfg!(target_arch = "arm") { unsafe { core::ptr::read_volatile(word) } } else { *word }
+    if cfg!(target_arch = "arm") { unsafe { core::ptr::read_volatile(value) } } else { *value }
 }
 
 /// Has all these variables in registers before any of them is used. It adds no instruction, where

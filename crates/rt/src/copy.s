@@ -1,4 +1,4 @@
-@ The compiler calls these for every copy. Its own versions move a word at a time, and Rust has no way
+@ The compiler calls these for every copy and fill. Its own versions move a word at a time, and Rust has no way
 @ to ask for LDM and STM. Eight words to one STM fill the write buffer as one burst, not eight.
 
     .section .text.__aeabi_memcpy, "ax", %progbits
@@ -51,4 +51,43 @@ __aeabi_memcpy8:
     strbcs  r3, [r0], #1
     strbcs  r12, [r0], #1
     strbmi  r2, [r0]
+    bx      lr
+
+    .section .text.__aeabi_memset, "ax", %progbits
+    .balign 4
+    .global __aeabi_memset, __aeabi_memset4, __aeabi_memset8, __aeabi_memclr, __aeabi_memclr4, __aeabi_memclr8
+    .type __aeabi_memset, %function
+    .type __aeabi_memset4, %function
+    .type __aeabi_memset8, %function
+    .type __aeabi_memclr, %function
+    .type __aeabi_memclr4, %function
+    .type __aeabi_memclr8, %function
+
+@ Zeroes r1 bytes at r0.
+__aeabi_memclr:
+__aeabi_memclr4:
+__aeabi_memclr8:
+    mov     r2, #0
+
+@ Sets r1 bytes at r0 to r2.
+__aeabi_memset:
+__aeabi_memset4:
+__aeabi_memset8:
+    and     r2, r2, #0xFF
+    orr     r2, r2, r2, lsl #8
+    orr     r2, r2, r2, lsl #16
+    push    {{lr}}
+    mov     r3, r2
+    mov     r12, r2
+    mov     lr, r2
+1:  tst     r0, #3
+    bne     3f
+2:  subs    r1, r1, #16
+    stmiahs r0!, {{r2, r3, r12, lr}}
+    bhs     2b
+    add     r1, r1, #16
+3:  subs    r1, r1, #1
+    strbhs  r2, [r0], #1
+    bhi     1b
+    pop     {{lr}}
     bx      lr

@@ -1,9 +1,9 @@
 //! The gzip wrapper (RFC 1952) around a deflate stream.
 
+use super::bits::Bits;
 use super::inflate::inflate;
-use super::input::Feeder;
-use super::{Error, read_array};
-use crate::crc::crc32;
+use super::input::{Feeder, Input};
+use super::{Error, Stop, read_array};
 use crate::source::Source;
 
 /// The magic number, and deflate as the method.
@@ -31,11 +31,11 @@ pub fn gzip(source: &mut dyn Source, buffer: &mut [u8]) -> Result<usize, Error> 
         source.skip(size_of::<u16>())?;
     }
     let mut feeder = Feeder::new(source);
-    let result = inflate(&mut feeder, buffer);
-    let (length, [crc, stated_length]) = feeder.explain(result)?;
-    if crc == crc32(&buffer[..length]) && stated_length as usize == length {
-        Ok(length)
-    } else {
-        Err(Error::Damaged)
-    }
+    let result = unpack_and_check(&mut Bits::new(Input::new(&mut feeder)), buffer);
+    feeder.explain(result)
+}
+
+fn unpack_and_check(bits: &mut Bits, buffer: &mut [u8]) -> Result<usize, Stop> {
+    let (length, crc) = inflate(bits, buffer)?;
+    if (bits.word()?, bits.word()?) == (crc, length as u32) { Ok(length) } else { Err(Stop::Damaged) }
 }

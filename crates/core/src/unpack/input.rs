@@ -39,12 +39,7 @@ impl<'a> Feeder<'a> {
 
     /// Turns a hot loop's result into the caller's.
     pub fn explain<T>(&self, result: Result<T, Stop>) -> Result<T, Error> {
-        match (result, self.error) {
-            (_, source::Error::Flash(_)) | (Err(Stop::Input), _) => Err(Error::Source(self.error)),
-            (Err(Stop::Damaged), _) => Err(Error::Damaged),
-            (Err(Stop::NoRoom), _) => Err(Error::NoRoom),
-            (Ok(value), _) => Ok(value),
-        }
+        if self.error == source::Error::Ended { Ok(result?) } else { Err(self.error.into()) }
     }
 }
 
@@ -84,6 +79,12 @@ impl<'f, 'a> Input<'f, 'a> {
             self.next = self.next.add(1);
             Ok(byte as usize)
         }
+    }
+
+    /// All of this piece.
+    #[inline(always)]
+    pub fn piece(&self) -> Range<*const u8> {
+        self.end.wrapping_sub(self.feeder.lent)..self.end
     }
 
     /// The rest of this piece.

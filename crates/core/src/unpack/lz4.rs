@@ -134,9 +134,9 @@ unsafe fn short_sequences(from: &mut Range<*const u8>, to: &mut Range<*mut u8>, 
                 break;
             }
             if new != 0 {
-                copy_in_strides(literals, out, repeat);
+                copy_in_strides(literals, out, new);
             }
-            copy_in_strides(repeat.sub(distance), repeat, end);
+            copy_in_strides(repeat.sub(distance), repeat, SHORTEST_MATCH + extra);
             (next, out) = (after, end);
         }
     }

@@ -7,6 +7,7 @@
 //! In an ARM function the compiler inlines only what is marked `#[inline(always)]`, so the hot paths
 //! use `while`, `match` and indexing instead of iterators and `?`.
 
+mod bits;
 mod gzip;
 mod huffman;
 mod inflate;
@@ -14,6 +15,7 @@ mod input;
 mod lz4;
 pub mod lzma;
 mod output;
+mod tokens;
 
 pub use gzip::gzip;
 pub use lz4::{lz4, lz4_block};
@@ -69,6 +71,16 @@ enum Stop {
     Input,
     Damaged,
     NoRoom,
+}
+
+impl From<Stop> for Error {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Input => Self::Source(source::Error::Ended),
+            Stop::Damaged => Self::Damaged,
+            Stop::NoRoom => Self::NoRoom,
+        }
+    }
 }
 
 fn read_array<const N: usize>(source: &mut dyn Source) -> Result<[u8; N], Error> {

@@ -2,6 +2,7 @@
 
 use super::Stop;
 use super::input::Input;
+use crate::pipeline::together;
 use core::marker::PhantomData;
 use core::ops::Range;
 
@@ -34,6 +35,13 @@ impl<'a> Output<'a> {
     #[inline(always)]
     pub fn filled(&self) -> usize {
         self.next.addr() - self.start.addr()
+    }
+
+    /// What is filled so far.
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: that much of the buffer is ours.
+        unsafe { core::slice::from_raw_parts(self.start, self.filled()) }
     }
 
     #[inline(always)]
@@ -125,7 +133,7 @@ impl<'a> Output<'a> {
         unsafe {
             let (from, end) = (self.next.sub(distance), self.next.add(count));
             if in_strides {
-                copy_in_strides(from, self.next, end);
+                copy_in_strides(from, self.next, count);
             } else {
                 copy_closely(from, self.next, end);
                 self.warm = if self.warm < end.addr() { end.addr() } else { self.warm };
@@ -136,22 +144,41 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Fills `to..end` from `from`, which is in another buffer or at least a stride behind.
+/// Copies `count` bytes to `to` from `from`, which is in another buffer or at least a stride behind.
 ///
 /// # Safety
 /// Both sides must have a stride to spare after the bytes that are wanted.
 #[inline(always)]
-pub(super) unsafe fn copy_in_strides(mut from: *const u8, mut to: *mut u8, end: *mut u8) {
-    loop {
-        // SAFETY: the caller's promise; the last stride starts before `end`, or at `to`.
-        unsafe {
-            let (a, b, c, d) = (*from, *from.add(1), *from.add(2), *from.add(3));
-            (*to, *to.add(1), *to.add(2), *to.add(3)) = (a, b, c, d);
-            (from, to) = (from.add(STRIDE), to.add(STRIDE));
+pub(super) unsafe fn copy_in_strides(from: *const u8, to: *mut u8, count: usize) {
+    // SAFETY: the caller's promise; the last stride starts before the end, or at `to`.
+    unsafe {
+        // Half of all copies need no more than this.
+        copy_stride(from, to);
+        if count > STRIDE {
+            let (mut from, mut to, last) = (from, to, to.add(count - STRIDE));
+            loop {
+                let (source, target) = (from.add(STRIDE), to.add(STRIDE));
+                together!(source, target);
+                (from, to) = (source, target);
+                copy_stride(from, to);
+                if to >= last {
+                    break;
+                }
+            }
         }
-        if to >= end {
-            break;
-        }
+    }
+}
+
+#[inline(always)]
+unsafe fn copy_stride(from: *const u8, to: *mut u8) {
+    // SAFETY: the caller's promise. Volatile keeps this order, in which no store waits for its load.
+    unsafe {
+        let (a, b) = (from.read_volatile(), from.add(1).read_volatile());
+        let (c, d) = (from.add(2).read_volatile(), from.add(3).read_volatile());
+        to.write_volatile(a);
+        to.add(1).write_volatile(b);
+        to.add(2).write_volatile(c);
+        to.add(3).write_volatile(d);
     }
 }
 
