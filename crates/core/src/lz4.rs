@@ -10,3 +10,7 @@ pub const STORED: u32 = 1 << 31;
 pub const LONG: usize = 15;
 /// A sequence stores how much longer than this its repeat is.
 pub const SHORTEST_MATCH: usize = 4;
+/// The format wants no match in this many bytes at the end of a block.
+pub const TAIL: usize = 12;
+/// The board unpacks fastest if no match reaches further back than this.
+pub const NEAR: usize = 5 << 10;

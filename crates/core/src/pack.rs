@@ -2,12 +2,10 @@
 //!
 //! This is not `lz4_flex`, whose packer would take several times the room in the loader.
 
-use crate::lz4::{LEGACY_MAGIC, LONG, SHORTEST_MATCH};
+use crate::lz4::{LEGACY_MAGIC, LONG, SHORTEST_MATCH, TAIL};
 
 /// The legacy format of `lz4 -l` is the simplest: blocks of this many bytes, each after its packed length.
 const BLOCK: usize = 8 << 20;
-/// The format wants no match near the end of a block.
-const TAIL: usize = 12;
 const HASH_BITS: u32 = 11;
 
 /// Packs `bytes` into the start of `room` and returns the length, or `None` if that is too small.

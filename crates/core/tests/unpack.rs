@@ -102,3 +102,44 @@ fn gzip_checks_its_own_crc() {
     packed[crc] ^= 1;
     assert_eq!(gzip(&mut &packed[..], &mut [0; 20]), Err(Error::Damaged));
 }
+
+#[test]
+fn near_repeats_go_through_the_window_until_a_far_one_comes() {
+    use stepstone_core::lz4::{LEGACY_MAGIC, NEAR};
+    let mut random = fastrand::Rng::with_seed(3);
+    for round in 0..40 {
+        let (mut room, mut length) = (vec![0; 200_000], 0);
+        let mut block = stepstone_core::pack::Output::new(&mut room);
+        for sequence in 0..400 {
+            let mut size = || {
+                let longest = if random.u8(..40) == 0 { 3 * NEAR } else { 20 };
+                random.usize(..longest)
+            };
+            let (new, repeated) = (size() + usize::from(sequence == 0), size() + 4);
+            let reach = if round % 2 == 1 && sequence > 300 { 0xFFFF } else { NEAR }.min(length + new);
+            let distance = [1, 3, 4, reach, random.usize(1..=reach)][random.usize(..5)].min(reach);
+            block.sequence(&sample(&mut random, new), distance as u16, repeated).unwrap();
+            length += new + repeated;
+        }
+        let size = block.finish(&[7; 12]).unwrap();
+        let data = lz4_flex::block::decompress(&room[..size], length + 12).unwrap();
+        let packed = [&LEGACY_MAGIC.to_le_bytes(), &(size as u32).to_le_bytes(), &room[..size]].concat();
+        for step in [7, 2048, usize::MAX] {
+            let mut buffer = vec![0; data.len()];
+            assert_eq!(lz4(&mut Pieces { rest: &packed, step }, &mut buffer), Ok(data.len()));
+            assert!(buffer == data);
+            assert_eq!(lz4(&mut Pieces { rest: &packed, step }, &mut buffer[1..]), Err(Error::NoRoom));
+        }
+    }
+}
+
+#[test]
+fn gzip_takes_pieces_of_any_length_at_any_alignment() {
+    let data = sample(&mut fastrand::Rng::with_seed(4), 20_000);
+    let (_, packed) = packed_forms(&data).pop().unwrap();
+    for step in 1..100 {
+        let mut buffer = vec![0; data.len() + step % 4];
+        assert_eq!(gzip(&mut Pieces { rest: &packed, step }, &mut buffer[step % 4..]), Ok(data.len()));
+        assert!(buffer[step % 4..] == data);
+    }
+}

@@ -24,7 +24,7 @@ pub fn pack_kernel_with(kernel: &[u8], initrd: Option<&[u8]>) -> Result<Vec<u8>,
             let (header, payload) = uimage::check(kernel).map_err(install::Error::Kernel)?;
             (header, Cow::from(payload))
         }
-        Kind::RawImage => (plain, Cow::from(quick_lz4::frame(kernel)?)),
+        Kind::RawImage => (plain, Cow::from(quick_lz4::frame(kernel))),
         _ => (plain, Cow::from(kernel)),
     };
     if kind == Kind::RawImage {

@@ -11,6 +11,9 @@ const STORED: usize = 0;
 const FIXED_CODES: usize = 1;
 const OWN_CODES: usize = 2;
 
+/// The CRC follows the output this closely, so that it finds the bytes still in the cache.
+const CRC_STEP: usize = 1024;
+
 const END_OF_BLOCK: usize = 256;
 const LONGEST_MATCH_SYMBOL: usize = 285;
 const DISTANCES: usize = 32;
@@ -29,8 +32,7 @@ pub(super) fn inflate(bits: &mut Bits, buffer: &mut [u8]) -> Result<(usize, u32)
         } else {
             read_codes(kind, bits, &mut codes)?;
             while some_tokens(bits, &codes, &mut output)? {
-                // The CRC follows closely, while the bytes are still in the cache.
-                if output.filled() - checked >= 1024 {
+                if output.filled() - checked >= CRC_STEP {
                     checked += crc.update_some(&output.bytes()[checked..]);
                 }
             }

@@ -3,16 +3,20 @@
 //! A frame's own optional checksums are passed over: the uImage or transfer around it has a CRC.
 
 use super::input::{Feeder, Input};
-use super::output::{Output, STRIDE, copy_in_strides};
-use super::{Error, Stop, attempt, read_array};
+use super::output::{STRIDE, copy_in_strides};
+use super::window::Window;
+use super::{Error, Stop, read_array};
 use crate::lz4::{LEGACY_MAGIC, LONG, MAGIC, SHORTEST_MATCH, STORED};
 use crate::source::{Section, Source};
+use core::hint::cold_path;
 use core::ops::Range;
 
 const VERSION_AND_DICTIONARY: u8 = 0b1100_0001;
 const VERSION_1: u8 = 0b0100_0000;
 const HAS_BLOCK_CHECKSUMS: u8 = 1 << 4;
 const HAS_CONTENT_SIZE: u8 = 1 << 3;
+/// A further byte of a length that is not its last.
+const GOES_ON: u8 = 0xFF;
 /// No buffer is this long, and sums of such lengths cannot overflow.
 const LONGEST: usize = 1 << 30;
 
@@ -23,6 +27,8 @@ pub fn lz4(source: &mut dyn Source, buffer: &mut [u8]) -> Result<usize, Error> {
         LEGACY_MAGIC => None,
         _ => return Err(Error::Damaged),
     };
+    let room = &mut [0; _];
+    let window = &mut Window::new(buffer, Some(room));
     let mut filled = 0;
     // A legacy stream has no end mark, though Linux appends the unpacked length.
     while flags.is_some() || !source.peek()?.is_empty() {
@@ -31,15 +37,15 @@ pub fn lz4(source: &mut dyn Source, buffer: &mut [u8]) -> Result<usize, Error> {
             break;
         }
         let length = (size & !STORED) as usize;
-        if size & STORED == 0 {
-            let mut block = Section::new(source, length);
-            let mut feeder = Feeder::new(&mut block);
-            let result = sequences(&mut feeder, buffer, filled);
-            filled = feeder.explain(result)?;
+        let mut block = Section::new(source, length);
+        let mut feeder = Feeder::new(&mut block);
+        let result = if size & STORED == 0 {
+            sequences(&mut feeder, window)
         } else {
-            source.read(buffer[filled..].get_mut(..length).ok_or(Error::NoRoom)?)?;
-            filled += length;
-        }
+            stored(&mut feeder, window, length)
+        };
+        filled = feeder.explain(result)?;
+        block.finish()?;
         if flags.is_some_and(|flags| flags & HAS_BLOCK_CHECKSUMS != 0) {
             source.skip(size_of::<u32>())?;
         }
@@ -50,7 +56,7 @@ pub fn lz4(source: &mut dyn Source, buffer: &mut [u8]) -> Result<usize, Error> {
 /// Unpacks one bare LZ4 block. It uses no constant, so the loader can unpack its constants with it.
 pub fn lz4_block(block: &[u8], buffer: &mut [u8]) -> Result<usize, Error> {
     let mut feeder = Feeder::of(block);
-    let result = sequences(&mut feeder, buffer, 0);
+    let result = sequences(&mut feeder, &mut Window::new(buffer, None));
     feeder.explain(result)
 }
 
@@ -65,31 +71,35 @@ fn read_descriptor(source: &mut dyn Source) -> Result<u8, Error> {
     Ok(flags)
 }
 
+fn stored(feeder: &mut Feeder, window: &mut Window, length: usize) -> Result<usize, Stop> {
+    window.copy(&mut Input::new(feeder), length)?;
+    window.flush()
+}
+
 /// Unpacks a block: runs of new bytes, each but the last followed by a repeat of earlier ones.
 #[inline(never)]
-#[cfg_attr(target_os = "none", instruction_set(arm::a32), optimize(speed))]
-fn sequences(feeder: &mut Feeder, buffer: &mut [u8], filled: usize) -> Result<usize, Stop> {
-    let (mut input, mut output) = (Input::new(feeder), Output::new(buffer, filled));
+fn sequences(feeder: &mut Feeder, window: &mut Window) -> Result<usize, Stop> {
+    /// With less than this left of a piece, the next sequence probably needs another.
+    const NEARLY_USED: usize = 64;
+    let mut input = Input::new(feeder);
     loop {
+        let output = &mut window.output;
+        let (mut from, mut to) = (input.run(), output.run());
         // SAFETY: the two runs come from `input` and `output`, which then skip what was used of them.
         unsafe {
-            let (mut from, mut to) = (input.run(), output.run());
             short_sequences(&mut from, &mut to, output.start());
             input.resume_at(from.start);
             output.resume_at(to.start);
-            if from.end.addr() - from.start.addr() < 64 {
-                output.warm_for_next_piece();
-            }
         }
-        let token = attempt!(input.byte());
-        if token >> 4 != 0 {
-            let count = attempt!(length(token >> 4, &mut input));
-            attempt!(output.copy(&mut input, count));
+        if from.end.addr() - from.start.addr() < NEARLY_USED {
+            window.catch_up()?;
         }
-        let Ok(low) = input.byte() else { return Ok(output.filled()) };
-        let distance = low | attempt!(input.byte()) << 8;
-        let count = attempt!(length(token & LONG, &mut input)) + SHORTEST_MATCH;
-        attempt!(output.repeat(distance, count));
+        let token = input.byte()?;
+        let count = length(token >> 4, &mut input)?;
+        window.copy(&mut input, count)?;
+        let Ok(low) = input.byte() else { return window.flush() };
+        let distance = low | input.byte()? << 8;
+        window.repeat(distance, length(token & LONG, &mut input)? + SHORTEST_MATCH)?;
     }
 }
 
@@ -101,8 +111,6 @@ fn sequences(feeder: &mut Feeder, buffer: &mut [u8], filled: usize) -> Result<us
 #[inline(never)]
 #[cfg_attr(target_os = "none", instruction_set(arm::a32), optimize(speed))]
 unsafe fn short_sequences(from: &mut Range<*const u8>, to: &mut Range<*mut u8>, first: *const u8) {
-    /// The longest length that needs only one further byte.
-    const SHORT: usize = LONG + 0xFE;
     /// More than a sequence's lengths and distance take, or a copy overshoots.
     const MARGIN: usize = 8;
     let (mut next, mut out) = (from.start, to.start);
@@ -114,23 +122,27 @@ unsafe fn short_sequences(from: &mut Range<*const u8>, to: &mut Range<*mut u8>, 
             let (mut new, mut extra, mut literals) =
                 (*next as usize >> 4, *next as usize & LONG, next.add(1));
             if new == LONG {
+                cold_path();
+                if *literals == GOES_ON {
+                    break;
+                }
                 (new, literals) = (new + *literals as usize, literals.add(1));
             }
-            if new > SHORT || literals.addr() + new > last_next {
+            if literals.addr() + new > last_next {
                 break;
             }
             let mut after = literals.add(new + 2);
             let distance = *after.sub(2) as usize | (*after.sub(1) as usize) << 8;
             if extra == LONG {
+                cold_path();
+                if *after == GOES_ON {
+                    break;
+                }
                 (extra, after) = (extra + *after as usize, after.add(1));
             }
             let repeat = out.wrapping_add(new);
             let end = repeat.wrapping_add(SHORTEST_MATCH + extra);
-            if extra > SHORT
-                || end.addr() > last_out
-                || distance < STRIDE
-                || distance > repeat.addr() - first.addr()
-            {
+            if end.addr() > last_out || distance < STRIDE || distance > repeat.addr() - first.addr() {
                 break;
             }
             if new != 0 {
@@ -143,13 +155,12 @@ unsafe fn short_sequences(from: &mut Range<*const u8>, to: &mut Range<*mut u8>, 
     (from.start, to.start) = (next, out);
 }
 
-#[inline(always)]
 fn length(mut length: usize, input: &mut Input) -> Result<usize, Stop> {
     if length == LONG {
         loop {
-            let more = attempt!(input.byte());
+            let more = input.byte()?;
             length += more;
-            if more != 0xFF {
+            if more != GOES_ON.into() {
                 break;
             }
             if length > LONGEST {

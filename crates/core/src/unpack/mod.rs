@@ -16,6 +16,7 @@ mod lz4;
 pub mod lzma;
 mod output;
 mod tokens;
+mod window;
 
 pub use gzip::gzip;
 pub use lz4::{lz4, lz4_block};
@@ -53,17 +54,6 @@ impl uDisplay for Error {
         }
     }
 }
-
-/// `?` for hot paths.
-macro_rules! attempt {
-    ($result:expr) => {
-        match $result {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        }
-    };
-}
-use attempt;
 
 /// What a hot loop reports. It fits a register, which [`Error`] does not.
 #[derive(Clone, Copy)]

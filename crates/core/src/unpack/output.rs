@@ -63,9 +63,20 @@ impl<'a> Output<'a> {
         self.next = next;
     }
 
-    #[inline(always)]
+    /// Pulls into the cache the room for about what a page unpacks to.
     pub fn warm_for_next_piece(&mut self) {
-        self.has_room(2560);
+        self.has_room(5 * WARM_AHEAD / 2);
+    }
+
+    /// Moves all but the first `count` bytes to the start.
+    pub fn drop_first(&mut self, count: usize) {
+        let kept = &self.bytes()[count..];
+        // SAFETY: both places are in the filled part.
+        unsafe {
+            self.start.copy_from(kept.as_ptr(), kept.len());
+            self.next = self.next.sub(count);
+        }
+        self.warm = self.next.addr();
     }
 
     /// Whether `count` more bytes fit. It also pulls their room into the cache.
@@ -169,6 +180,8 @@ pub(super) unsafe fn copy_in_strides(from: *const u8, to: *mut u8, count: usize)
     }
 }
 
+/// # Safety
+/// Both sides must have a stride.
 #[inline(always)]
 unsafe fn copy_stride(from: *const u8, to: *mut u8) {
     // SAFETY: the caller's promise. Volatile keeps this order, in which no store waits for its load.
