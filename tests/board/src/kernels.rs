@@ -1,6 +1,7 @@
 //! Probe kernels: a few ARM instructions that keep what they were started with, say so, and hang.
 
-use stepstone_core::image::uimage::{Contents, Header, Parts};
+use std::io::Write;
+use stepstone_core::image::uimage::{Compression, Contents, Header, Parts};
 
 /// What a probe prints once it runs.
 pub const RUNNING: &str = "probe: running";
@@ -84,6 +85,28 @@ pub fn uimage_with(payload: &[u8], change: impl FnOnce(&mut Header)) -> Vec<u8> 
     let mut header = Header::for_kernel("probe", payload);
     change(&mut header);
     [&header.to_bytes(), payload].concat()
+}
+
+/// `bytes` as `gzip -9` would pack them.
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory takes it")
+}
+
+/// `bytes` as `lz4 -9` would pack them, with repeats from up to 64 KiB back.
+pub fn lz4(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = lz4::EncoderBuilder::new().level(9).build(Vec::new()).expect("the settings are valid");
+    encoder.write_all(bytes).expect("memory takes it");
+    encoder.finish().0
+}
+
+/// A raw Image as a uImage of each packing, with a name for it.
+pub fn packed_forms(image: &[u8]) -> [(&'static str, Vec<u8>); 3] {
+    [
+        ("LZ4 by `stepstone image`", stepstone_image::pack_kernel(image).expect("it is a kernel")),
+        ("LZ4 at level 9", uimage_with(&lz4(image), |header| header.compression = Compression::LZ4)),
+        ("gzip at level 9", uimage_with(&gzip(image), |header| header.compression = Compression::GZIP)),
+    ]
 }
 
 /// A multi-file uImage of a kernel, an initrd and perhaps a device tree.

@@ -62,6 +62,26 @@ pub fn unpacked(loader: &Loader, conditions: Conditions, linux: &Linux) -> Resul
     }
 }
 
+/// What the kernel's form and the chip change for Stepstone.
+pub fn forms(report: &mut Report, ours: &Loader, linux: &Linux) -> Result<()> {
+    let usual = Conditions::USUAL;
+    let boards = [usual, Conditions { worn: true, ..usual }, Conditions { part: NandPart::K9F1208, ..usual }];
+    report.table(
+        "Stepstone with each form of the reference kernel",
+        "Milliseconds from reset to the unpacked kernel. Each form is stored as a uImage, with a CRC.",
+        &["Form", "Bytes", "K9F1G08", "K9F1G08, worn", "K9F1208"],
+    );
+    let unpacked = [("plain Image", kernels::uimage(&linux.image)), ("zImage", linux.zimage.clone())];
+    for (name, file) in kernels::packed_forms(&linux.image).into_iter().chain(unpacked) {
+        let mut row = vec![name.to_owned(), file.len().to_string()];
+        for conditions in boards {
+            row.push(ms(phases::measure(ours, conditions, &file, Some(&linux.image))?.total()));
+        }
+        report.row(&row);
+    }
+    Ok(())
+}
+
 pub fn zimage(loader: &Loader, conditions: Conditions, length: usize) -> Result<Boot> {
     phases::measure(loader, conditions, &kernels::zimage(length), None)
 }

@@ -4,8 +4,6 @@ use crate::phases::our_symbols;
 use crate::table::{Report, ms, percent};
 use crate::{Linux, limits};
 use anyhow::Result;
-use flate2::{Compression, read::GzEncoder};
-use std::io::Read;
 use std::time::Duration;
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels};
 use stepstone_sim::NandPart;
@@ -55,15 +53,13 @@ pub fn measure(report: &mut Report, linux: &Linux, profile: bool) -> Result<()> 
         let copy = time(&mut board, &format!("cp.b {LOAD_ADDRESS:x} {ELSEWHERE:x} {bytes:x}"));
         row("`cp`", bytes, copy, limits::copy(bytes));
     }
-    let mut packed = Vec::new();
-    GzEncoder::new(&linux.image[..], Compression::best()).read_to_end(&mut packed)?;
-    board.download(&packed);
-    let unzip = time(&mut board, &format!("unzip {LOAD_ADDRESS:x} {ELSEWHERE:x}"));
-    row(
-        "`unzip` of the reference Image",
-        linux.image.len(),
-        unzip,
-        limits::gunzip(packed.len(), linux.image.len()),
-    );
+    for (name, file) in
+        [("the reference Image", &linux.image), ("its zImage, which barely packs", &linux.zimage)]
+    {
+        let packed = kernels::gzip(file);
+        board.download(&packed);
+        let unzip = time(&mut board, &format!("unzip {LOAD_ADDRESS:x} {ELSEWHERE:x}"));
+        row(&format!("`unzip` of {name}"), file.len(), unzip, limits::gunzip(packed.len(), file.len()));
+    }
     Ok(())
 }

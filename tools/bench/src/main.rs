@@ -55,6 +55,7 @@ struct Options {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Part {
     Reference,
+    Forms,
     Zimage,
     Sensitivity,
     StartUp,
@@ -98,6 +99,7 @@ fn main() -> Result<()> {
     {
         match part {
             Part::Reference => chart = chart::svg(&boots::reference(report, loaders, linux)?),
+            Part::Forms => boots::forms(report, &loaders[0], linux)?,
             Part::Zimage => boots::same_zimage(report, loaders),
             Part::Sensitivity => boots::sensitivity(report, loaders, linux),
             Part::StartUp => {

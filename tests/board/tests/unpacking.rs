@@ -1,0 +1,75 @@
+//! Packed kernels, which are unpacked from flash while DMA brings the next page.
+
+use stepstone_board_tests::{Setup, kernels};
+use stepstone_sim::{Fault, NandPart};
+
+const KERNEL_OFFSET: u32 = 0x6_0000;
+const PARTS: [NandPart; 2] = [NandPart::K9F1G08, NandPart::K9F1208];
+
+/// A raw Image with noise, runs of zeros, and repeats from near and far.
+fn image() -> Vec<u8> {
+    let (mut image, mut random) = (kernels::raw_image(70_000), fastrand::Rng::with_seed(1));
+    while image.len() < 900_000 {
+        let (longest, reach) = (if random.u8(..) == 0 { 12_000 } else { 20 }, random.u8(1..=16));
+        let (length, distance) = (random.usize(1..longest), random.usize(1..1 << reach));
+        match random.u8(..8) {
+            0 => image.resize(image.len() + length, 0),
+            1..4 => image.extend((0..length).map(|_| random.u8(..))),
+            _ => (0..length).for_each(|_| image.push(image[image.len() - distance])),
+        }
+    }
+    image
+}
+
+#[test]
+fn each_form_boots_from_worn_flash_and_leaves_no_dma_running() {
+    const DMASKTRIG0: u32 = 0x4B00_0020;
+    const ON: u32 = 1 << 1;
+    let image = image();
+    for (part, (form, file)) in
+        PARTS.into_iter().flat_map(|part| kernels::packed_forms(&image).map(|f| (part, f)))
+    {
+        let first = KERNEL_OFFSET / (part.page_size() as u32 * part.pages_per_block());
+        let worn =
+            Setup::new(part).fault(Fault::BadBlock(first + 1)).fault(Fault::BadBlockSecondPage(first + 3));
+        let mut board = worn.fault(Fault::Wear(5)).install("kernel", &file).start();
+        board.trace_registers(true);
+        let entry = board.entry();
+        assert!(entry.runs(&image), "{form} on the {part:?}");
+        assert!(board.transcript().contains("Repaired"));
+        let channel: Vec<_> =
+            board.take_trace().into_iter().filter(|access| access.address == DMASKTRIG0).collect();
+        let transfers = channel.iter().filter(|access| access.written).count();
+        assert!(transfers >= file.len() / part.page_size() - 1, "{transfers} pages came by DMA");
+        assert!(channel.last().is_some_and(|last| !last.written && last.value & ON == 0));
+    }
+}
+
+#[test]
+fn a_lost_page_is_named_and_the_flash_still_works() {
+    let image = image();
+    for (part, (form, file)) in
+        PARTS.into_iter().flat_map(|part| kernels::packed_forms(&image).map(|f| (part, f)))
+    {
+        let lost = KERNEL_OFFSET + 0x1_1000;
+        let mut setup = Setup::new(part).install("kernel", &file);
+        for bit in [0, 1] {
+            setup = setup.fault(Fault::BitFlip { page: lost / part.page_size() as u32, byte: 5, bit });
+        }
+        let mut board = setup.start();
+        let log = board.wait_for_prompt();
+        assert!(log.contains(&format!("uncorrectable ECC error at {lost:#x}")), "{form}:\n{log}");
+        let kernel = kernels::zimage(50_000);
+        board.install("kernel", &kernel);
+        assert!(board.boot("boot").runs(&kernel));
+    }
+}
+
+#[test]
+fn damage_that_stops_the_unpacker_early_is_blamed_on_the_checksum() {
+    for (form, mut file) in kernels::packed_forms(&image()) {
+        file[100_000..101_000].fill(0);
+        let log = Setup::default().write("kernel", &file).start().wait_for_prompt();
+        assert!(log.contains("CRC is"), "{form}:\n{log}");
+    }
+}
