@@ -94,7 +94,7 @@ impl Dma {
     /// `to` must be whole bursts of four words, aligned, outside the cache, and left alone until [`Dma::wait`].
     #[inline]
     pub unsafe fn start_reading(&mut self, register: *const u32, to: *mut [u32]) {
-        // Samsung's own code for NAND asks for the handshake.
+        // These are the settings with which supervivi reads NAND on real boards, less the interrupt.
         let control = DCON_HANDSHAKE | DCON_BURSTS_OF_4 | (to.len() / 4) as u32;
         // SAFETY: the caller's promise.
         unsafe { self.start(register.addr(), FIXED_ON_AHB, to.addr(), control) };

@@ -76,18 +76,18 @@ __aeabi_memset8:
     and     r2, r2, #0xFF
     orr     r2, r2, r2, lsl #8
     orr     r2, r2, r2, lsl #16
-    push    {{lr}}
+    push    {{r4}}
     mov     r3, r2
     mov     r12, r2
-    mov     lr, r2
+    mov     r4, r2
 1:  tst     r0, #3
     bne     3f
 2:  subs    r1, r1, #16
-    stmiahs r0!, {{r2, r3, r12, lr}}
+    stmiahs r0!, {{r2-r4, r12}}
     bhs     2b
     add     r1, r1, #16
 3:  subs    r1, r1, #1
     strbhs  r2, [r0], #1
     bhi     1b
-    pop     {{lr}}
+    pop     {{r4}}
     bx      lr

@@ -15,6 +15,7 @@ const OWN_CODES: usize = 2;
 const CRC_STEP: usize = 1024;
 
 const END_OF_BLOCK: usize = 256;
+const SHORTEST_MATCH_SYMBOL: usize = 257;
 const LONGEST_MATCH_SYMBOL: usize = 285;
 const DISTANCES: usize = 32;
 const USED_DISTANCES: usize = 30;
@@ -58,7 +59,7 @@ fn literal_or_length(symbol: usize) -> Entry {
     match symbol {
         ..END_OF_BLOCK => Entry::literal(symbol),
         END_OF_BLOCK => Entry::END,
-        ..LONGEST_MATCH_SYMBOL => Entry::number(symbol - END_OF_BLOCK - 1, 2),
+        SHORTEST_MATCH_SYMBOL..LONGEST_MATCH_SYMBOL => Entry::number(symbol - SHORTEST_MATCH_SYMBOL, 2),
         LONGEST_MATCH_SYMBOL => Entry::exactly(u8::MAX),
         _ => Entry::UNUSED,
     }
@@ -79,7 +80,7 @@ fn read_codes(kind: usize, bits: &mut Bits, Codes { main, distances }: &mut Code
             (SYMBOLS, SYMBOLS + DISTANCES)
         }
         OWN_CODES => {
-            let split = bits.take(5)? + END_OF_BLOCK + 1;
+            let split = bits.take(5)? + SHORTEST_MATCH_SYMBOL;
             let end = split + bits.take(5)? + 1;
             for &symbol in &LENGTH_ORDER[..bits.take(4)? + 4] {
                 lengths[usize::from(symbol)] = bits.take(3)? as u8;

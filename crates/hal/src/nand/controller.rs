@@ -138,7 +138,7 @@ impl Controller {
         }
     }
 
-    /// Covers tWHR, tADL and tRHW. It counts bus reads, which unlike loops take no less time
+    /// Covers tWB, tWHR, tADL and tRHW. It counts bus reads, which unlike loops take no less time
     /// with the caches on.
     #[inline(always)]
     pub fn pause(&mut self) {
@@ -152,7 +152,7 @@ impl Controller {
         }
     }
 
-    /// Covers tWB, for which the pin still says "ready" after a command. It is over once the pin says "busy".
+    /// [`Controller::pause`] for tWB alone, which is over once the pin says "busy".
     #[inline(always)]
     pub fn wait_busy(&mut self) {
         let mut reads = PAUSE_READS;
@@ -161,7 +161,8 @@ impl Controller {
         }
     }
 
-    /// Waits until the chip is ready. After a command, a pause or [`Controller::wait_busy`] must come first.
+    /// Waits until the chip is ready. The pin still says "ready" for a moment after a command, so
+    /// pause first.
     #[inline(always)]
     pub fn wait_ready(&mut self) -> Result<(), Error> {
         let status = &self.registers().nfstat;
