@@ -22,7 +22,8 @@ const KERNEL_ROOM: usize = 5 << 20;
 /// A uImage, or an Image packed as gzip, LZO or LZ4, takes it longer than the plain Image.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
-    ZImage,
+    ZImageByBootm,
+    ZImageByMemcpy,
     /// Read straight to its place.
     ImageByBootm,
     /// Read through a buffer that stays in the cache.
@@ -30,11 +31,13 @@ pub enum Form {
 }
 
 impl Form {
-    pub const ALL: [Self; 3] = [Self::ZImage, Self::ImageByBootm, Self::ImageByMemcpy];
+    pub const OF_ZIMAGE: [Self; 2] = [Self::ZImageByBootm, Self::ZImageByMemcpy];
+    pub const OF_IMAGE: [Self; 2] = [Self::ImageByBootm, Self::ImageByMemcpy];
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::ZImage => "zImage",
+            Self::ZImageByBootm => "zImage by `bootm`",
+            Self::ZImageByMemcpy => "zImage by `memcpy`",
             Self::ImageByBootm => "Image by `bootm`",
             Self::ImageByMemcpy => "Image by `memcpy`",
         }
@@ -46,10 +49,10 @@ impl Form {
         const QUIET: &str = "cs0.active=";
         let (whole, address) = (partition(KERNEL_ROOM), format!("{LINUX_ADDRESS:#x}"));
         match self {
-            Self::ZImage => format!("{whole}; bootm {KERNEL}"),
+            Self::ZImageByBootm => format!("{whole}; {QUIET}; bootm {KERNEL}"),
             // It reads a file of unknown type to the end, so the partition ends with the kernel.
             Self::ImageByBootm => format!("{}; {QUIET}; bootm -f -a {address} {KERNEL}", partition(length)),
-            Self::ImageByMemcpy => {
+            Self::ZImageByMemcpy | Self::ImageByMemcpy => {
                 format!("{whole}; {QUIET}; memcpy -s {KERNEL} 0 {address} {length}; bootu {address}")
             }
         }

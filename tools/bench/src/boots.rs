@@ -44,22 +44,38 @@ pub fn reference(report: &mut Report, loaders: &[Loader], linux: &Linux) -> Resu
 
 /// Reset to the unpacked reference kernel, from the quickest form of it that the loader boots.
 pub fn unpacked(loader: &Loader, conditions: Conditions, linux: &Linux) -> Result<Boot> {
-    let measure = |loader: &Loader, kernel| phases::measure(loader, conditions, kernel, Some(&linux.image));
+    let measure = |forms, kernel| quickest(loader, forms, conditions, kernel, Some(&linux.image));
     match loader.habit {
-        Habit::Ours => measure(loader, &linux.packed),
+        Habit::Ours => measure(Form::OF_IMAGE, &linux.packed),
         Habit::Barebox(_) => {
-            let boots = Form::ALL.into_iter().map(|form| {
-                let kernel = if form == Form::ZImage { &linux.zimage } else { &linux.image };
-                let boot = measure(&Loader { habit: Habit::Barebox(form), ..loader.clone() }, kernel)
-                    .inspect_err(|error| complain(&format!("{}, {}", loader.name, form.name()), error))?;
-                Ok(Boot { form: Some(form.name()), ..boot })
-            });
-            boots
-                .min_by_key(|boot| boot.as_ref().map_or(Duration::MAX, Boot::total))
-                .expect("there are forms")
+            quicker(measure(Form::OF_ZIMAGE, &linux.zimage), measure(Form::OF_IMAGE, &linux.image))
         }
-        _ => measure(loader, &linux.zimage),
+        _ => measure(Form::OF_ZIMAGE, &linux.zimage),
     }
+}
+
+/// One boot, or for barebox the quicker of its two `forms` for this kernel.
+fn quickest(
+    loader: &Loader,
+    forms: [Form; 2],
+    conditions: Conditions,
+    kernel: &[u8],
+    unpacked: Option<&[u8]>,
+) -> Result<Boot> {
+    if !matches!(loader.habit, Habit::Barebox(_)) {
+        return phases::measure(loader, conditions, kernel, unpacked);
+    }
+    let [first, second] = forms.map(|form| {
+        let loader = Loader { habit: Habit::Barebox(form), ..loader.clone() };
+        let boot = phases::measure(&loader, conditions, kernel, unpacked)
+            .inspect_err(|error| complain(&format!("{}, {}", loader.name, form.name()), error))?;
+        Ok(Boot { form: unpacked.and(Some(form.name())), ..boot })
+    });
+    quicker(first, second)
+}
+
+fn quicker(first: Result<Boot>, second: Result<Boot>) -> Result<Boot> {
+    std::cmp::min_by_key(first, second, |boot| boot.as_ref().map_or(Duration::MAX, Boot::total))
 }
 
 /// What the kernel's form and the chip change for Stepstone.
@@ -83,7 +99,7 @@ pub fn forms(report: &mut Report, ours: &Loader, linux: &Linux) -> Result<()> {
 }
 
 pub fn zimage(loader: &Loader, conditions: Conditions, length: usize) -> Result<Boot> {
-    phases::measure(loader, conditions, &kernels::zimage(length), None)
+    quickest(loader, Form::OF_ZIMAGE, conditions, &kernels::zimage(length), None)
 }
 
 /// Reset to the entry of the same zImage, on every chip and size.

@@ -131,7 +131,7 @@ fn loaders(options: &Options) -> Result<Vec<Loader>> {
         loaders.extend(path.as_ref().map(|path| Loader::read(name, habit, path)).transpose()?);
     }
     for (paths, habit) in
-        [(&options.barebox, Habit::Barebox(barebox::Form::ZImage)), (&options.peer, Habit::Bare)]
+        [(&options.barebox, Habit::Barebox(barebox::Form::ZImageByBootm)), (&options.peer, Habit::Bare)]
     {
         for path in paths {
             loaders.push(Loader::read(&path.file_stem().unwrap_or_default().to_string_lossy(), habit, path)?);
