@@ -26,11 +26,26 @@ use system::{Error, File};
 
 type Line = heapless::String<200>;
 
+/// Touches each page of the stack from ARM code first: on MAME, Thumb code may not survive a page fault there.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 #[instruction_set(arm::a32)]
 unsafe extern "C" fn _start() -> ! {
-    naked_asm!("mov r0, sp", "ldr r1, ={main}", "bx r1", ".ltorg", main = sym main)
+    naked_asm!(
+        "mov r0, sp",
+        "sub r1, sp, #{stack}",
+        "2: sub sp, sp, #{page}",
+        "str r0, [sp]",
+        "cmp sp, r1",
+        "bhi 2b",
+        "mov sp, r0",
+        "ldr r1, ={main}",
+        "bx r1",
+        ".ltorg",
+        stack = const 64 << 10,
+        page = const 4 << 10,
+        main = sym main,
+    )
 }
 
 /// `stack` is as the kernel left it: the argument count, the arguments, then the environment.
