@@ -162,6 +162,14 @@ fn the_sender_frames_a_file_and_repeats_what_is_refused_or_unanswered() {
 }
 
 #[test]
+fn after_two_refusals_the_sender_waits_until_it_is_asked_again() {
+    let file = file(1024);
+    let data = blocks(&file, &[1024]);
+    let expected = [vec![header("file\x001024"), data[0].clone(), data[0].clone()], data, vec![header("")]];
+    assert_eq!(sent(&file, &[b"\x06C", NAK, b"\x15\x15", ACK, b"\x06C", ACK]), (Ok(()), expected.concat()));
+}
+
+#[test]
 fn the_sender_gives_up_and_says_why() {
     let file = file(10);
     assert_eq!(sent(&file, &[b"\x06C"]).0, Err(Error::Silent));

@@ -88,11 +88,20 @@ impl<'a> Sender<'a> {
     /// Sends `packet` until it is acknowledged.
     fn deliver(&mut self, packet: &[u8]) -> Result<(), Error> {
         let mut silences = 0;
-        for _ in 0..TRIES {
+        for attempt in 0..TRIES {
             // An old answer must not be taken for the answer to this.
             frame::discard(self.line, 0);
             self.line.write(packet);
-            match self.await_one_of(&[ACK, NAK, START], STRAYS) {
+            let mut answer = self.await_one_of(&[ACK, NAK, START], STRAYS);
+            // lrzsz refuses a garbled long block before its end, and takes the rest as the start of another.
+            // The two ends get back in step only if it is left to ask again.
+            if attempt % 2 == 1 && matches!(answer, Ok(NAK | START)) {
+                answer = match self.await_one_of(&[ACK, NAK, START], STRAYS) {
+                    Err(Error::Silent) => answer,
+                    later => later,
+                };
+            }
+            match answer {
                 Ok(ACK) => return Ok(()),
                 Ok(_) => {}
                 Err(Error::Silent) if silences == 0 => silences += 1,
