@@ -6,15 +6,21 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use stepstone_core::shell::PROMPT;
-use stepstone_interop::{Mame, linux, run};
+use stepstone_interop::{Mame, linux, program, run};
 
 const RUNS: usize = 3;
 const USER_SPACE: &str = "init: running";
 
 pub fn measure(report: &mut Report) -> Result<()> {
     let note = format!("Wall-clock milliseconds on the machine that ran the benchmark; the best of {RUNS}.");
-    let columns =
-        ["Chip", "`image` with a zImage", "`image` with a raw Image", "`inspect`", "`run` to the prompt"];
+    let columns = [
+        "Chip",
+        "`image` with a zImage",
+        "`image` with a raw Image",
+        "`cp` of that file",
+        "`inspect`",
+        "`run` to the prompt",
+    ];
     report.table("The host program", &note, &columns);
     let folder = tempfile::tempdir()?;
     let nand = &folder.path().join("nand.img");
@@ -24,6 +30,7 @@ pub fn measure(report: &mut Report) -> Result<()> {
             chip.to_uppercase(),
             ms(image(&linux::zimage())),
             ms(image(&linux::image())),
+            ms(best(|| run(program("cp").arg("--reflink=never").arg(nand).arg(nand.with_extension("copy"))))),
             ms(best(|| run(stepstone("inspect").arg(nand)))),
             ms({
                 run(self::image(nand).args(["--chip", chip]));
