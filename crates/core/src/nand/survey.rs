@@ -35,15 +35,18 @@ pub(super) struct Survey {
 impl Survey {
     /// Counts a page's votes.
     pub fn add(&mut self, page: &PageBuffer, geometry: Geometry) {
+        let codes = Codes::of(page, geometry);
         if has_blank_spare(page, geometry) {
             // No single flip explains such a step, so its code was never written.
-            let (steps, codes) = (Step::all(geometry, Order::Soft), Codes::of(page, geometry));
+            let steps = Step::all(geometry, Order::Soft);
             self.blank +=
                 steps.filter(|&step| codes.judge(step, page) == Verdict::Uncorrectable).count() as u32;
             return;
         }
-        let (soft, hard) =
-            (clean_chunks(page, geometry, Order::Soft), clean_chunks(page, geometry, Order::Hard));
+        let (soft, hard) = (
+            clean_chunks(page, &codes, geometry, Order::Soft),
+            clean_chunks(page, &codes, geometry, Order::Hard),
+        );
         self.soft += (soft & !hard).count_ones();
         self.hard += (hard & !soft).count_ones();
         if soft.max(hard) != all_chunks(geometry) {
@@ -79,8 +82,7 @@ impl Survey {
 }
 
 /// A bit for each 256 bytes of the page that are clean in this order.
-fn clean_chunks(page: &PageBuffer, geometry: Geometry, order: Order) -> u32 {
-    let codes = Codes::of(page, geometry);
+fn clean_chunks(page: &PageBuffer, codes: &Codes, geometry: Geometry, order: Order) -> u32 {
     let clean = Step::all(geometry, order).filter(|&step| codes.judge(step, page) == Verdict::Clean);
     clean.fold(0, |chunks, step| chunks | ((1 << (step.words().end / 64)) - (1 << (step.words().start / 64))))
 }
@@ -91,8 +93,8 @@ fn all_chunks(geometry: Geometry) -> u32 {
 
 /// Whether the page is sound whichever order wrote it, as erased and constant pages are.
 pub(super) fn is_clean_either_way(page: &PageBuffer, geometry: Geometry) -> bool {
-    let all = all_chunks(geometry);
-    clean_chunks(page, geometry, Order::Soft) == all && clean_chunks(page, geometry, Order::Hard) == all
+    let codes = Codes::of(page, geometry);
+    codes.are_stored(page, geometry, Order::Soft) && codes.are_stored(page, geometry, Order::Hard)
 }
 
 /// Whether nothing was ever written to the page's spare bytes.
