@@ -46,6 +46,15 @@ fn each_form_boots_from_worn_flash_and_leaves_no_dma_running() {
 }
 
 #[test]
+fn the_larger_chips_and_a_loader_in_nor_unpack_too() {
+    let image = image();
+    let packed = stepstone_image::pack_kernel(&image).unwrap();
+    for setup in [Setup::new(NandPart::K9F2G08), Setup::new(NandPart::K9K8G08), Setup::default().in_nor()] {
+        assert!(setup.install("kernel", &packed).start().entry().runs(&image));
+    }
+}
+
+#[test]
 fn a_lost_page_is_named_and_the_flash_still_works() {
     let image = image();
     for (part, (form, file)) in
