@@ -96,14 +96,14 @@ SECTIONS
   .packed __packed_place : AT(__packed_load) {
     *stepstone_loader-*(
       .text.*8commands* .text.*loader5shell3run* .text.*12run_variable* .text.*loader5shell4find* .text.*4Args*
-      .text.*12read_and_run* .text.*6Editor* .text.*7history* .text.*6Script* .text.*5Words* .text.*5shell6prefix*
+      .text.*12read_and_run* .text.*6Editor* .text.*7history* .text.*6Script* .text.*5Words* .text.*shell6prefix*
       .text.*8Progress* .text.*dialogue7confirm* .text.*Error*8uDisplay* .text.*6Failed*4From* .text.*7program*
-      .text.*7install* .text.*6health* .text.*4nand5write* .text.*4nand5erase* .text.*Chip5erase*
+      .text.*7install* .text.*4wear* .text.*13stored_kernel* .text.*nand5write* .text.*nand5erase* .text.*Chip5erase*
       .text.*Chip*program* .text.*Nand4send* .text.*Nand7outcome* .text.*6prompt8complete*
       .text.*5slots6update* .text.*5store*save* .text.*5State3put* .text.*5State6commit*
       .text.*Board10downloaded* .text.*Board10named_file*
       .text.*4load3elf* .text.*11device_tree* .text.*4pack* .text.*5modem* .text.*6fw_env*
-      .text.*3net* .text.*smoltcp* .text.*6dm9000* .text.*4card* .text.*hal2sd* .text.*3nor*
+      .text.*3net* .text.*stepstone_net* .text.*smoltcp* .text.*6dm9000* .text.*stepstone_disk* .text.*hal2sd* .text.*3nor*
       .text.*3usb* .text.*usb_device* .text.*3dnw*)
     . = ALIGN(4);
   } :packed

@@ -4,16 +4,16 @@ use crate::flash::Flash;
 use crate::ram::Ram;
 use crate::shell::Failed;
 use crate::{console, fail};
-use stepstone_core::install::Install;
-use stepstone_core::load::Span;
-use stepstone_core::partitions::{Area, Table};
-use stepstone_core::settings::{self, Loaded, Settings};
-use stepstone_core::slots::Slot;
+use stepstone_formats::load::Span;
 use stepstone_hal::gpio::{Input, Level, Output, Pin};
 use stepstone_hal::peripherals::{
     DmaUnit, EthernetUnit, NandUnit, NorUnit, SdUnit, UsbDeviceUnit, WatchdogUnit,
 };
 use stepstone_hal::watchdog::Watchdog;
+use stepstone_storage::install::Install;
+use stepstone_storage::partitions::{Area, Table};
+use stepstone_storage::settings::{self, Loaded, Settings};
+use stepstone_storage::slots::Slot;
 use ufmt::uwrite;
 
 /// Where files go if not even `loadaddr` says.

@@ -2,10 +2,10 @@
 
 use crate::shell::Failed;
 use core::mem::MaybeUninit;
-use stepstone_core::nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
 use stepstone_hal::dma::Dma;
 use stepstone_hal::nand::{Ahead, Landing, Nand};
 use stepstone_hal::peripherals::{DmaUnit, NandUnit};
+use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
 
 /// The NAND chip, or why there is none. A board started from NOR or RAM works without it.
 pub struct Flash(Result<Driver, Error>);

@@ -8,7 +8,7 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::slice;
-use stepstone_core::unpack::{lz4_block, lzma};
+use stepstone_fast::unpack::{lz4_block, lzma};
 use stepstone_hal::cpu;
 use stepstone_rt::{Frame, Source, crash, layout, set_mapped, symbol};
 

@@ -1,6 +1,6 @@
 //! The only door to the users' RAM: all of SDRAM below the loader's own.
 
-use stepstone_core::load::{Memory, Span};
+use stepstone_formats::load::{Memory, Span};
 use stepstone_rt::layout;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 

@@ -15,15 +15,15 @@ mod nand;
 pub mod symbols;
 mod words;
 
-use stepstone_core::ecc::Order;
-use stepstone_core::flat::{self, Checksum};
+use stepstone_formats::program::{self, Checksum};
 use stepstone_hal::cpu::{self, Control, Mode};
 use stepstone_hal::watchdog::{self, ResetCause};
 use stepstone_hal::{clock, gpio, memory};
+use stepstone_nand::ecc::Order;
 
 core::arch::global_asm!(
     include_str!("reset.s"),
-    magic = const flat::MAGIC,
+    magic = const program::MAGIC,
     supervisor = const Mode::Supervisor as u32 | cpu::INTERRUPTS_MASKED,
     running = const Control::RUNNING.bits(),
     data_cache = const Control::DATA_CACHE.bits(),

@@ -3,10 +3,10 @@
 use crate::words;
 use core::mem::MaybeUninit;
 use core::ptr::{slice_from_raw_parts, slice_from_raw_parts_mut};
-use stepstone_core::ecc::{Order, Step, Verdict};
-use stepstone_core::flat::Checksum;
-use stepstone_core::nand::{Chip, Geometry, MAX_SPARE};
+use stepstone_formats::program::Checksum;
 use stepstone_hal::nand::Nand;
+use stepstone_nand::ecc::{Order, Step, Verdict};
+use stepstone_nand::{Chip, Geometry, MAX_SPARE};
 
 /// Fills `image`, repairing single flipped bits if `repair` gives the order of the ECC.
 /// Returns its checksum, or `None` if the chip is unknown or stays busy.

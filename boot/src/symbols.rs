@@ -1,6 +1,6 @@
 //! The addresses that `link.ld` works out.
 
-use stepstone_core::flat::{self, Header};
+use stepstone_formats::program::{self, Header};
 use stepstone_hal::cpu::Mode;
 
 /// The value of a `link.ld` symbol, which is its address.
@@ -49,14 +49,14 @@ pub(crate) unsafe fn image() -> *mut [u32] {
 /// The header that came with the running stage. It is not there if the program came from an ELF file.
 #[inline(always)]
 pub(crate) fn stage_header() -> *const Header {
-    (symbol!(__stage_window) + flat::HEADER_OFFSET) as *const Header
+    (symbol!(__stage_window) + program::HEADER_OFFSET) as *const Header
 }
 
 /// The running program's header.
 #[inline]
 pub fn header() -> &'static Header {
     // SAFETY: the image is in place before any code that can call this, and never changes.
-    unsafe { &*((symbol!(__image_start) + flat::HEADER_OFFSET) as *const Header) }
+    unsafe { &*((symbol!(__image_start) + program::HEADER_OFFSET) as *const Header) }
 }
 
 /// The first values of `.data`, inside the image's copy.

@@ -4,7 +4,7 @@
 //! yet. Volatile accesses would avoid that, but go to SDRAM one word at a time rather than in bursts.
 
 use core::arch::asm;
-use stepstone_core::flat::Checksum;
+use stepstone_formats::program::Checksum;
 
 /// Fills `to` from `from`.
 ///

@@ -6,12 +6,12 @@ use crate::board::Board;
 use crate::console::Hex;
 use crate::shell::Failed;
 use crate::{fail, println};
-use stepstone_core::image::{self, Kind};
-use stepstone_core::install::root_is_unfinished;
-use stepstone_core::load::{self, Companions, Kernel, Origin};
-use stepstone_core::nand::Reader;
-use stepstone_core::partitions::Area;
-use stepstone_core::slots::{self, Attempt, Slot, Status};
+use stepstone_formats::image::{self, Kind};
+use stepstone_formats::load::{self, Companions, Kernel, Origin};
+use stepstone_nand::Reader;
+use stepstone_storage::install::root_is_unfinished;
+use stepstone_storage::partitions::Area;
+use stepstone_storage::slots::{self, Attempt, Slot, Status};
 
 /// How long a kernel on trial has to reach its watchdog driver. The hardware can count 42 seconds.
 const TRIAL_TIMEOUT_MS: u32 = 30_000;

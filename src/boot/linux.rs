@@ -5,11 +5,11 @@ use crate::board::Board;
 use crate::console::{self, Hex};
 use crate::shell::Failed;
 use crate::{fail, println, ram};
-use stepstone_core::bootargs;
-use stepstone_core::image::uimage::Contents;
-use stepstone_core::linux::{COMMAND_LINE_MAX, MINI2440_MACHINE};
-use stepstone_core::load::{self, Kernel, Start};
-use stepstone_core::slots::{Attempt, Slot};
+use stepstone_formats::image::uimage::Contents;
+use stepstone_formats::linux::{COMMAND_LINE_MAX, MINI2440_MACHINE};
+use stepstone_formats::load::{self, Kernel, Start};
+use stepstone_storage::bootargs;
+use stepstone_storage::slots::{Attempt, Slot};
 
 /// `bootargs`, with the partitions and the slot added.
 pub struct CommandLine(heapless::String<COMMAND_LINE_MAX>);

@@ -3,10 +3,10 @@
 use crate::board::Board;
 use crate::console::{Hex, Size};
 use crate::{print, println, ram};
-use stepstone_core::nand::Chip;
-use stepstone_core::settings::Loaded;
 use stepstone_hal::clock::Clocks;
+use stepstone_nand::Chip;
 use stepstone_rt::{crash, layout};
+use stepstone_storage::settings::Loaded;
 
 /// Says where the loader came from, what it found, and where it has put itself.
 pub fn show(board: &mut Board, settings: Option<Loaded>) {

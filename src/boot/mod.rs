@@ -8,10 +8,10 @@ pub mod program;
 use crate::board::Board;
 use crate::shell::{self, Failed};
 use crate::{console, print, println};
-use stepstone_core::settings::{self, Loaded};
 use stepstone_hal::gpio::Level;
 use stepstone_hal::time::Instant;
 use stepstone_rt::Source;
+use stepstone_storage::settings::{self, Loaded};
 
 /// A held key repeats at least 20 times a second, so listening until this long after start-up cannot miss it.
 const LISTEN_MS: u32 = 50;

@@ -5,7 +5,7 @@ use crate::board::Board;
 use crate::console::{self, Hex};
 use crate::shell::Failed;
 use crate::{fail, println};
-use stepstone_core::shell::TEXT_LIMIT;
+use stepstone_shell::TEXT_LIMIT;
 
 const MOST_ARGUMENTS: usize = 16;
 

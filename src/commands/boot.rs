@@ -5,12 +5,12 @@ use crate::boot::{flash, linux, program};
 use crate::console::Hex;
 use crate::shell::{self, Args, Command, Failed};
 use crate::{fail, println};
-use stepstone_core::image::uimage::{self, Contents, Header};
-use stepstone_core::image::{self, HEAD_SIZE, Kind};
-use stepstone_core::load::{self, Companions, Origin, Span};
-use stepstone_core::nand::Reader;
-use stepstone_core::shell::hex;
-use stepstone_core::text::split_once;
+use stepstone_formats::image::uimage::{self, Contents, Header};
+use stepstone_formats::image::{self, HEAD_SIZE, Kind};
+use stepstone_formats::load::{self, Companions, Origin, Span};
+use stepstone_io::number::hex;
+use stepstone_io::text::split_once;
+use stepstone_nand::Reader;
 
 pub const COMMANDS: &[Command] = &[
     Command { name: "boot", usage: "boot", help: "run bootcmd", run: boot },

@@ -8,11 +8,11 @@ use crate::console::{self, Hex, Progress};
 use crate::shell::{Args, Command, Failed};
 use crate::{fail, println};
 use core::ops::Range;
-use stepstone_core::image::Kind;
-use stepstone_core::nand::{self, Chip, Method, Page, PageBuffer, Reader, WriteError, Writer};
-use stepstone_core::partitions::{FIXED_END, Table, loader_area};
-use stepstone_core::shell::hex;
-use stepstone_core::source::Source;
+use stepstone_formats::image::Kind;
+use stepstone_io::number::hex;
+use stepstone_io::source::Source;
+use stepstone_nand::{self as nand, Chip, Method, Page, PageBuffer, Reader, WriteError, Writer};
+use stepstone_storage::partitions::{FIXED_END, Table, loader_area};
 
 /// Read between two looks at Ctrl-C.
 const READ_STEP: usize = 128 << 10;

@@ -6,10 +6,10 @@ use crate::console::{Hex, Size};
 use crate::shell::{Args, Failed};
 use crate::{fail, print, println};
 use core::ops::Range;
-use stepstone_core::health;
-use stepstone_core::nand::{self, Chip, PageBuffer};
-use stepstone_core::partitions::{Area, Role, Table, default_mtdparts};
-use stepstone_core::settings::{self, Settings};
+use stepstone_nand::wear;
+use stepstone_nand::{self as nand, Chip, PageBuffer};
+use stepstone_storage::partitions::{Area, Role, Table, default_mtdparts};
+use stepstone_storage::settings::{self, Settings};
 
 pub fn info(board: &mut Board) -> Result<(), Failed> {
     let chip = board.flash.chip()?;
@@ -51,7 +51,7 @@ pub fn health(board: &mut Board, args: &Args) -> Result<(), Failed> {
         if only.is_some_and(|only| only.end <= area.start || area.end <= only.start) {
             continue;
         }
-        let found = watched(|watcher| health::scan(chip, area.range(), watcher))?;
+        let found = watched(|watcher| wear::scan(chip, area.range(), watcher))?;
         sound &= found.unreadable_pages == 0;
         println!("{}: {}", partition.name, found);
         if area.role == Role::Kernel && found.used_blocks > 0 {
@@ -66,7 +66,7 @@ pub fn health(board: &mut Board, args: &Args) -> Result<(), Failed> {
 
 /// Reads the kernel in `area` through, says what it is, and returns whether it is sound.
 pub fn describe_kernel(chip: &mut dyn Chip, area: Area) -> bool {
-    let found = health::kernel(chip, area.range());
+    let found = stepstone_storage::stored_kernel::check(chip, area.range());
     match found {
         Ok((kind, length)) => println!("  kernel: {} of {} bytes", kind.name(), length),
         Err(error) => println!("  no kernel: {}", error),

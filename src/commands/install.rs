@@ -5,11 +5,11 @@ use super::watch::watched;
 use crate::board::Board;
 use crate::shell::{Args, Command, Failed};
 use crate::{console, fail, println};
-use stepstone_core::flat;
-use stepstone_core::install::{Install, NOR};
-use stepstone_core::load::Span;
-use stepstone_core::partitions::{Area, Role};
+use stepstone_formats::load::Span;
+use stepstone_formats::program;
 use stepstone_hal::nor::Nor;
+use stepstone_storage::install::{Install, NOR};
+use stepstone_storage::partitions::{Area, Role};
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "install",
@@ -61,7 +61,7 @@ fn begin(board: &mut Board, name: &str, file: File, total: Option<u32>) -> Resul
     board.install = None;
     let bytes = file.bytes(&board.ram)?;
     if name == NOR {
-        let (nor, length) = (&mut Nor::probe(&mut board.nor)?, flat::verify(bytes)?.len() as u32);
+        let (nor, length) = (&mut Nor::probe(&mut board.nor)?, program::verify(bytes)?.len() as u32);
         nor.check(0, length)?;
         confirm_loader()?;
         nor::erase(nor, 0, length)?;

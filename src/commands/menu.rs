@@ -4,7 +4,7 @@ use crate::board::Board;
 use crate::console;
 use crate::shell::{self, Args, Command, Failed};
 use crate::{print, println};
-use stepstone_core::shell::CTRL_C;
+use stepstone_io::text::CTRL_C;
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "menu",

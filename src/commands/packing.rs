@@ -5,7 +5,7 @@ use crate::board::Board;
 use crate::console::Hex;
 use crate::fail;
 use crate::shell::{Args, Command, Failed};
-use stepstone_core::{pack, unpack};
+use stepstone_fast::{pack, unpack};
 
 pub const COMMANDS: &[Command] = &[
     Command {

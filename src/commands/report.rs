@@ -4,8 +4,8 @@ use crate::board::Board;
 use crate::boot::{flash, log};
 use crate::shell::{self, Args, Command, Failed};
 use crate::{console, fail, println};
-use stepstone_core::settings::{self, Settings};
 use stepstone_hal::time::Instant;
+use stepstone_storage::settings::{self, Settings};
 
 pub const COMMANDS: &[Command] = &[
     Command { name: "bdinfo", usage: "bdinfo", help: "describe the board and its free RAM", run: describe },

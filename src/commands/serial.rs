@@ -5,10 +5,10 @@ use crate::board::Board;
 use crate::console;
 use crate::println;
 use crate::shell::{Args, Command, Failed};
-use stepstone_core::modem::{self, Sender};
-use stepstone_core::shell::CTRL_C;
 use stepstone_hal::time::{self, Instant};
 use stepstone_hal::uart::Baud;
+use stepstone_io::text::CTRL_C;
+use stepstone_transfer::modem::{self, Sender};
 
 pub const COMMANDS: &[Command] = &[
     Command {

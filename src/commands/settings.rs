@@ -3,10 +3,10 @@
 use crate::board::Board;
 use crate::shell::{Args, Command, Failed};
 use crate::{console, fail, print, println};
-use stepstone_core::partitions::{FwEnvConfig, Table};
-use stepstone_core::settings;
-use stepstone_core::shell::{self, TEXT_LIMIT};
 use stepstone_hal::uart::Baud;
+use stepstone_shell::{self as shell, TEXT_LIMIT};
+use stepstone_storage::partitions::{FwEnvConfig, Table};
+use stepstone_storage::settings;
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -76,7 +76,7 @@ fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failed> {
 /// Refuses a value that the loader itself could not use.
 fn check(board: &Board, name: &str, value: &str) -> Result<(), Failed> {
     if name == "baudrate" && !value.is_empty() {
-        Baud::new(shell::decimal(value).unwrap_or(0))?;
+        Baud::new(stepstone_io::number::decimal(value).unwrap_or(0))?;
     }
     let mut alone = settings::Settings::new();
     alone.set(name, value)?;

@@ -4,9 +4,9 @@ use super::flash_info::describe_kernel;
 use crate::board::Board;
 use crate::shell::{Args, Command, Failed};
 use crate::{console, fail, println};
-use stepstone_core::install::holds_data;
-use stepstone_core::partitions::{Partition, Role, Table};
-use stepstone_core::slots::{self, Slot, Status};
+use stepstone_storage::install::holds_data;
+use stepstone_storage::partitions::{Partition, Role, Table};
+use stepstone_storage::slots::{self, Slot, Status};
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "slot",

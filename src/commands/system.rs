@@ -4,9 +4,9 @@ use super::GROUPS;
 use crate::board::Board;
 use crate::shell::{self, Args, Command, Failed};
 use crate::{console, print, println};
-use stepstone_core::shell::milliseconds;
 use stepstone_hal::time::Instant;
 use stepstone_hal::watchdog;
+use stepstone_io::number::milliseconds;
 
 pub const COMMANDS: &[Command] = &[
     Command {

@@ -2,7 +2,7 @@
 
 use crate::console::Progress;
 use crate::shell::Failed;
-use stepstone_core::nand::{self, Phase, Watcher};
+use stepstone_nand::{self as nand, Phase, Watcher};
 
 /// Runs a flash job with its progress shown, and lets Ctrl-C stop it.
 pub fn watched<T, E: Into<Failed>>(job: impl FnOnce(Watcher) -> Result<T, E>) -> Result<T, Failed> {

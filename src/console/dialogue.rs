@@ -4,8 +4,9 @@ use super::port;
 use crate::shell::Failed;
 use crate::{fail, print, println};
 use portable_atomic::{AtomicBool, Ordering::Relaxed};
-use stepstone_core::shell::{CTRL_C, QUESTION};
 use stepstone_hal::time::Instant;
+use stepstone_io::text::CTRL_C;
+use stepstone_shell::QUESTION;
 
 /// Work that ends sooner than this shows no progress.
 const PROGRESS_PERIOD_MS: u32 = 250;

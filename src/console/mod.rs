@@ -12,7 +12,7 @@ pub use port::{
 pub use units::{Hex, Size};
 
 use core::convert::Infallible;
-use stepstone_core::shell::Terminal;
+use stepstone_shell::Terminal;
 
 /// The console as a destination for text. Line feeds go out as CR LF.
 pub struct Output;

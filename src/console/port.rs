@@ -6,13 +6,14 @@
 use core::cell::Cell;
 use core::mem::MaybeUninit;
 use heapless::Deque;
-use stepstone_core::shell::{CTRL_C, TEXT_LIMIT};
 use stepstone_hal::critical_section::{self, Mutex};
 use stepstone_hal::peripherals::{TimerUnit, UartUnit};
 use stepstone_hal::time::{self, Instant};
 use stepstone_hal::timer::Timer;
 use stepstone_hal::uart::{Baud, FIFO_BYTES, Uart, UnreachableBaud};
 use stepstone_hal::{cpu, interrupt};
+use stepstone_io::text::CTRL_C;
+use stepstone_shell::TEXT_LIMIT;
 
 /// The rate that the stage leaves.
 const FIRST_RATE: u32 = 115_200;

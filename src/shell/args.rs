@@ -2,7 +2,7 @@
 
 use super::{Command, Failed};
 use crate::fail;
-use stepstone_core::shell::{self, Words};
+use stepstone_shell::{self as shell, Words};
 
 /// The words after a command's name, counted from 0.
 pub struct Args<'a> {
@@ -39,7 +39,7 @@ impl Args<'_> {
 
     /// A hexadecimal number that must be there.
     pub fn hex(&self, index: usize) -> Result<u32, Failed> {
-        self.number(index, shell::hex, "hexadecimal")
+        self.number(index, stepstone_io::number::hex, "hexadecimal")
     }
 
     /// A hexadecimal number that may be left out.
@@ -49,7 +49,7 @@ impl Args<'_> {
 
     /// A decimal number that must be there.
     pub fn decimal(&self, index: usize) -> Result<u32, Failed> {
-        self.number(index, shell::decimal, "decimal")
+        self.number(index, stepstone_io::number::decimal, "decimal")
     }
 
     /// The one of `names` that an argument is or uniquely begins, and the argument's suffix.

@@ -9,7 +9,7 @@ pub use prompt::prompt;
 use crate::board::Board;
 use crate::{commands, console, print, println};
 use portable_atomic::{AtomicU8, Ordering::Relaxed};
-use stepstone_core::shell::{self, Script, TEXT_LIMIT, Unmatched, Words};
+use stepstone_shell::{self as shell, Script, TEXT_LIMIT, Unmatched, Words};
 use ufmt::uDisplay;
 
 /// How many variables may be running inside one another.

@@ -4,7 +4,7 @@ use super::{Failed, run};
 use crate::board::Board;
 use crate::console::{self, Output};
 use crate::{commands, fail};
-use stepstone_core::shell::{self, Editor};
+use stepstone_shell::{self as shell, Editor};
 
 /// A paste has ended after this much silence.
 const PASTE_END_MS: u32 = 500;

@@ -4,8 +4,8 @@ use crate::{Frame, console};
 use core::convert::Infallible;
 use core::sync::atomic::{Ordering, compiler_fence};
 use stepstone_boot::{symbol, symbols};
-use stepstone_core::flat;
-use stepstone_core::unwind::{self, Registers};
+use stepstone_formats::program;
+use stepstone_formats::unwind::{self, Registers};
 use stepstone_hal::{cpu, interrupt, timer};
 use ufmt::{uWrite, uwrite};
 
@@ -28,7 +28,7 @@ pub enum Cause {
 /// The text of the last report, at an address that all programs share.
 #[repr(C)]
 struct Record {
-    /// The `flat::Checksum` of the rest: SDRAM holds noise after power-on.
+    /// The `program::Checksum` of the rest: SDRAM holds noise after power-on.
     checksum: u32,
     length: u32,
     text: [u8; 2044],
@@ -45,7 +45,7 @@ impl Record {
     fn sum(&self) -> u32 {
         // SAFETY: the words after `checksum`.
         let words = unsafe { core::slice::from_raw_parts((self as *const Self).cast::<u32>().add(1), 512) };
-        flat::Checksum::START.with(words, |&word| word).value()
+        program::Checksum::START.with(words, |&word| word).value()
     }
 
     fn put(&mut self, text: &str) {

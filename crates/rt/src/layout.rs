@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 use stepstone_boot::{symbol, symbols};
-use stepstone_core::flat;
+use stepstone_formats::program;
 
 /// A part of the program.
 pub struct Section {
@@ -50,5 +50,5 @@ pub fn free() -> Range<usize> {
 pub fn flat_image() -> Option<&'static [u8]> {
     let words = symbols::image_room();
     // SAFETY: the image's copy holds only code and constants; `.data` has its own place.
-    flat::verify(unsafe { core::slice::from_raw_parts(words.cast(), words.len() * 4) }).ok()
+    program::verify(unsafe { core::slice::from_raw_parts(words.cast(), words.len() * 4) }).ok()
 }

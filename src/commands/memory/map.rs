@@ -4,7 +4,7 @@ use crate::board::Board;
 use crate::console::Hex;
 use crate::fail;
 use crate::shell::Failed;
-use stepstone_core::load::Span;
+use stepstone_formats::load::Span;
 use stepstone_hal::memory::NOR;
 
 const STEPPING_STONE_SIZE: u32 = 4096;

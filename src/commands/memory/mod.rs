@@ -7,8 +7,8 @@ use crate::console::{self, Hex, Progress};
 use crate::shell::{Args, Command, Failed};
 use crate::{fail, print, println};
 use map::Window;
-use stepstone_core::crc::Crc32;
-use stepstone_core::load::Span;
+use stepstone_fast::crc::Crc32;
+use stepstone_formats::load::Span;
 use stepstone_hal::cpu;
 use zerocopy::FromBytes;
 

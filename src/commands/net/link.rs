@@ -4,11 +4,11 @@ use crate::console;
 use crate::shell::Failed;
 use crate::{fail, println};
 use smoltcp::phy::{Device, RxToken, TxToken};
-use stepstone_core::net::{self, Dotted, EthernetAddress, Ipv4Address, Message, Station};
-use stepstone_core::settings::Settings;
 use stepstone_hal::dm9000::Dm9000;
 use stepstone_hal::peripherals::EthernetUnit;
 use stepstone_hal::time::Instant;
+use stepstone_net::{self as net, Dotted, EthernetAddress, Ipv4Address, Message, Station};
+use stepstone_storage::settings::Settings;
 use ufmt::uwrite;
 
 /// Negotiation takes two or three seconds.

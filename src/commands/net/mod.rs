@@ -8,14 +8,13 @@ use crate::console::Progress;
 use crate::shell::{Args, Command, Failed};
 use crate::{fail, println};
 use link::{Link, address, parse_address};
-use stepstone_core::net::dhcp::{self, Lease, Step};
-use stepstone_core::net::tftp::{Download, Options};
-use stepstone_core::net::{self, Dotted, Ipv4Address, Message, Station};
-use stepstone_core::settings::Settings;
-use stepstone_core::shell;
-use stepstone_core::text::split_once;
 use stepstone_hal::memory::SDRAM;
 use stepstone_hal::time::Instant;
+use stepstone_io::text::split_once;
+use stepstone_net::dhcp::{self, Lease, Step};
+use stepstone_net::tftp::{Download, Options};
+use stepstone_net::{self as net, Dotted, Ipv4Address, Message, Station};
+use stepstone_storage::settings::Settings;
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -74,8 +73,9 @@ fn tftp(board: &mut Board, args: &Args) -> Result<(), Failed> {
         take_address(&mut link, &mut board.settings)?;
         let settings = &board.settings;
         let (server, name) = server_and_name(file, settings)?;
-        let option =
-            |name, default| settings.get(name).map_or(default, |text| shell::decimal(text).unwrap_or(0));
+        let option = |name, default| {
+            settings.get(name).map_or(default, |text| stepstone_io::number::decimal(text).unwrap_or(0))
+        };
         let options = Options {
             block_size: option("tftpblocksize", Options::FAST.block_size),
             window_size: option("tftpwindowsize", Options::FAST.window_size),
@@ -93,7 +93,10 @@ fn tftp(board: &mut Board, args: &Args) -> Result<(), Failed> {
 fn address_and_file<'a>(args: &'a Args) -> Result<(Option<u32>, Option<&'a str>), Failed> {
     args.at_most(2)?;
     Ok(match args.get(0) {
-        Some(file) if args.len() == 1 && shell::hex(file).is_none_or(|number| number < SDRAM as u32) => {
+        Some(file)
+            if args.len() == 1
+                && stepstone_io::number::hex(file).is_none_or(|number| number < SDRAM as u32) =>
+        {
             (None, Some(file))
         }
         _ => (args.optional_hex(0)?, args.get(1)),

@@ -10,10 +10,10 @@ use crate::commands::arrived;
 use crate::console::{self, Output, Progress};
 use crate::println;
 use crate::shell::{Args, Command, Failed};
-use stepstone_core::card::plan::Action;
-use stepstone_core::card::{File, SECTOR, Volume};
-use stepstone_core::shell::Terminal;
+use stepstone_disk::plan::Action;
+use stepstone_disk::{File, SECTOR, Volume};
 use stepstone_hal::sd::Card;
+use stepstone_shell::Terminal;
 
 pub const COMMANDS: &[Command] = &[
     Command {

@@ -6,11 +6,11 @@ use crate::commands::install::confirm_loader;
 use crate::commands::watch::watched;
 use crate::shell::{self, Failed};
 use crate::{fail, println};
-use stepstone_core::card::plan::{self, Action, Plan, Text};
-use stepstone_core::card::{Error, Volume};
-use stepstone_core::install::{Install, PIECE_SIZE};
-use stepstone_core::settings;
+use stepstone_disk::plan::{self, Action, Plan, Text};
+use stepstone_disk::{Error, Volume};
 use stepstone_hal::sd::Card;
+use stepstone_storage::install::{Install, PIECE_SIZE};
+use stepstone_storage::settings;
 
 /// Where the install file is looked for: under our name, then where Superboot has it.
 const PLACES: [&str; 2] = ["stepstone.ini", "images/FriendlyARM.ini"];

@@ -4,7 +4,7 @@ use crate::{Entry, Setup, kernels};
 use std::ops::{Deref, DerefMut};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
-use stepstone_core::shell::{ERROR_PREFIX, PROMPT, QUESTION};
+use stepstone_shell::{ERROR_PREFIX, PROMPT, QUESTION};
 use stepstone_sim::{Key, Machine, Stop, Until};
 
 /// The default `loadaddr`, where [`Board::download`] puts files.

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::time::Duration;
-use stepstone_link::Serial;
+use stepstone_remote::Serial;
 use stepstone_sim::{Machine, Until};
 
 /// A serial line to a simulated board, which runs only while the host waits for it. As on a real line,
@@ -61,7 +61,7 @@ impl Serial for Cable<'_> {
 }
 
 /// The same line for X/YMODEM alone, as a terminal program has it.
-impl stepstone_core::modem::Line for Cable<'_> {
+impl stepstone_transfer::modem::Line for Cable<'_> {
     fn read(&mut self, milliseconds: u32) -> Option<u8> {
         Serial::read(self, Duration::from_millis(milliseconds.into())).expect("the board keeps the rules")
     }

@@ -77,7 +77,7 @@ impl Entry {
 
     /// The device tree that r2 points to, if it points to one.
     pub fn device_tree(&self) -> Option<Vec<u8>> {
-        let length = stepstone_core::image::device_tree_length(&self.memory(self.registers[2], 8))?;
+        let length = stepstone_formats::image::device_tree_length(&self.memory(self.registers[2], 8))?;
         Some(self.memory(self.registers[2], length as usize))
     }
 }

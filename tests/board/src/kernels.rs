@@ -1,7 +1,7 @@
 //! Probe kernels: a few ARM instructions that keep what they were started with, say so, and hang.
 
 use std::io::Write;
-use stepstone_core::image::uimage::{Compression, Contents, Header, Parts};
+use stepstone_formats::image::uimage::{Compression, Contents, Header, Parts};
 
 /// What a probe prints once it runs.
 pub const RUNNING: &str = "probe: running";

@@ -3,8 +3,8 @@
 use crate::Board;
 use std::sync::OnceLock;
 use stepstone_build::Firmware;
-use stepstone_core::nand::Geometry;
 use stepstone_image::{Builder, NandImage};
+use stepstone_nand::Geometry;
 use stepstone_sim::{self as sim, BootSwitch, Config, Fault, Machine, NandPart, NorImage, RamImage};
 
 /// What the SoC copies from NAND by itself, with spare bytes: 4096 data bytes in pages of either size.
@@ -128,7 +128,7 @@ impl Setup {
         let Self { part, nor, ram, faults, mut config, program, .. } = self.clone();
         let program = program.unwrap_or_else(|| loader().to_vec());
         let image = self.image();
-        let first = (0..).map(stepstone_core::nand::Page).flat_map(|page| image.page(page)).copied();
+        let first = (0..).map(stepstone_nand::Page).flat_map(|page| image.page(page)).copied();
         config.nand = sim::NandImage::Bytes(part, first.take(STEPPING_STONE_RAW_SIZE).collect());
         if nor {
             config.boot = BootSwitch::Nor;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 use stepstone_board_tests::kernels::{self, noise, words};
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, loader};
-use stepstone_core::image::uimage::Contents;
+use stepstone_formats::image::uimage::Contents;
 use stepstone_sim::{Fault, Key, NandPart, Rule, Stop, Until};
 
 const LINUX: u32 = 0x3000_8000;

@@ -37,7 +37,7 @@ fn f6_the_loader_is_installed_around_bad_blocks_and_boots() {
                 board.confirm("install loader");
                 board.power_cycle_from(BootSwitch::Nand);
                 board.stop_at_prompt();
-                let header = stepstone_core::flat::Header::read(loader()).unwrap();
+                let header = stepstone_formats::program::Header::read(loader()).unwrap();
                 assert!(board.memory(header.run_address, loader().len()) == loader(), "{part:?} {blocks:?}");
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 use stepstone_board_tests::{Board, Cable, Setup, kernels, loader};
-use stepstone_link::{Error, Event, Link, Options, Serial};
+use stepstone_remote::{Error, Event, Link, Options, Serial};
 use stepstone_sim::{Fault, Rule};
 
 /// Connects, does `work`, and returns the notes for the user.

@@ -1,7 +1,7 @@
 //! The commands that show, change and test memory.
 
 use stepstone_board_tests::{Board, Setup, kernels, loader};
-use stepstone_core::crc::crc32;
+use stepstone_fast::crc::crc32;
 
 #[test]
 fn what_mw_writes_md_shows_in_every_width() {

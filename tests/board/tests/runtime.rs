@@ -3,8 +3,8 @@
 use std::time::Duration;
 use stepstone_board_tests::{Board, Setup, example, test_program};
 use stepstone_build::Firmware;
-use stepstone_core::unwind::REPORT_END;
 use stepstone_debug::{CrashWatcher, decode_report};
+use stepstone_formats::unwind::REPORT_END;
 use stepstone_sim::{BootSwitch, Key, Stop, Until};
 
 const INTMSK: u32 = 0x4A00_0008;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 use stepstone_board_tests::{Board, Cable, LOAD_ADDRESS, kernels};
-use stepstone_core::modem::{self, Line, READY, Sender};
+use stepstone_transfer::modem::{self, Line, READY, Sender};
 
 fn begin(board: &mut Board, command: &str) {
     board.type_line(command);

@@ -3,9 +3,9 @@
 use std::time::Duration;
 use stepstone_board_tests::{Board, Setup, example, geometry, loader};
 use stepstone_build::Firmware;
-use stepstone_core::ecc::{self, Order};
-use stepstone_core::flat::Header;
-use stepstone_core::nand::PageBuffer;
+use stepstone_formats::program::Header;
+use stepstone_nand::PageBuffer;
+use stepstone_nand::ecc::{self, Order};
 use stepstone_sim::{BootSwitch, Fault, NandPart, Rule};
 
 const PARTS: [NandPart; 4] = [NandPart::K9F1208, NandPart::K9F1G08, NandPart::K9F2G08, NandPart::K9K8G08];

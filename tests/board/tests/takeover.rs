@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 use stepstone_board_tests::{Board, Cable, Setup, kernels, loader};
-use stepstone_link::{Link, Options, Serial};
+use stepstone_remote::{Link, Options, Serial};
 
 const MENU: &str = "\r\n[q] Goto shell of vivi \r\nEnter your selection: ";
 const PROMPT: &str = "\r\nSupervivi> ";

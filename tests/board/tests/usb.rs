@@ -1,7 +1,7 @@
 //! DNW downloads, with the simulator as the USB host from enumeration on.
 
 use stepstone_board_tests::{Board, LOAD_ADDRESS, kernels};
-use stepstone_core::dnw;
+use stepstone_transfer::dnw;
 
 fn frame(address: u32, data: &[u8]) -> Vec<u8> {
     dnw::frame(address, data).unwrap().collect()

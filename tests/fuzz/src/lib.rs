@@ -2,7 +2,7 @@
 //! numbers and checksums that would otherwise keep the fuzzer at the parser's door.
 
 use std::cell::RefCell;
-use stepstone_core::load::{Memory, Span};
+use stepstone_formats::load::{Memory, Span};
 
 /// The RAM that the loader leaves to its users.
 pub const FREE_RAM: Span = Span::new(0x3000_0000, 63 << 20);
@@ -18,7 +18,7 @@ pub fn with_file_in_ram(address: u32, file: &[u8], load: impl FnOnce(&mut Memory
 }
 
 /// Unpacks `magic` and `rest` into a buffer of just `room` bytes, whose end the sanitizer guards.
-pub fn unpack(method: stepstone_core::unpack::Unpack, magic: &[u8], room: u16, rest: &[u8]) {
+pub fn unpack(method: stepstone_fast::unpack::Unpack, magic: &[u8], room: u16, rest: &[u8]) {
     let mut buffer = vec![0; room.into()];
     if let Ok(length) = method(&mut &[magic, rest].concat()[..], &mut buffer) {
         assert!(length <= buffer.len());

@@ -2,9 +2,9 @@
 
 #![no_main]
 
-use stepstone_core::image::device_tree_length;
-use stepstone_core::linux::{Facts, device_tree};
-use stepstone_core::load::Span;
+use stepstone_formats::image::device_tree_length;
+use stepstone_formats::linux::{Facts, device_tree};
+use stepstone_formats::load::Span;
 
 const HEADER_LEN: u32 = 40;
 const NO_RESERVATIONS: [u8; 16] = [0; 16];

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use stepstone_core::dnw::{self, Header};
+use stepstone_transfer::dnw::{self, Header};
 
 libfuzzer_sys::fuzz_target!(|stream: &[u8]| {
     let Some((&header, rest)) = stream.split_first_chunk() else { return };

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use stepstone_core::load::{self, Span};
+use stepstone_formats::load::{self, Span};
 use stepstone_fuzz::{FREE_RAM, with_file_in_ram};
 
 const ADDRESS: u32 = 0x3200_0000;

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use stepstone_core::card::{Disk, Error, SECTOR, Volume};
+use stepstone_disk::{Disk, Error, SECTOR, Volume};
 
 /// A card that repeats its few sectors for ever, so that every part of a volume is the fuzzer's.
 struct Card<'a>(&'a [[u8; SECTOR]]);

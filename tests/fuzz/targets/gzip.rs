@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|input: (u16, &[u8])| {
-    stepstone_fuzz::unpack(stepstone_core::unpack::gzip, &[0x1f, 0x8b, 0x08], input.0, input.1);
+    stepstone_fuzz::unpack(stepstone_fast::unpack::gzip, &[0x1f, 0x8b, 0x08], input.0, input.1);
 });

@@ -2,9 +2,9 @@
 
 #![no_main]
 
-use stepstone_core::crc::crc32;
-use stepstone_core::image::uimage::{Compression, Contents, Header};
-use stepstone_core::load::{self, Companions, Origin, Span};
+use stepstone_fast::crc::crc32;
+use stepstone_formats::image::uimage::{Compression, Contents, Header};
+use stepstone_formats::load::{self, Companions, Origin, Span};
 use stepstone_fuzz::{FREE_RAM, with_file_in_ram};
 
 /// Load address, entry and size, each as a difference from the sound value, then type and compression.

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use stepstone_core::card::plan::{Plan, Text};
+use stepstone_disk::plan::{Plan, Text};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     if let Ok(plan) = Plan::parse(file, &mut Text::new()) {

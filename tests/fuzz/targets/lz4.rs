@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|input: (u16, &[u8])| {
-    stepstone_fuzz::unpack(stepstone_core::unpack::lz4, &[0x04, 0x22, 0x4d, 0x18], input.0, input.1);
+    stepstone_fuzz::unpack(stepstone_fast::unpack::lz4, &[0x04, 0x22, 0x4d, 0x18], input.0, input.1);
 });

@@ -3,7 +3,7 @@
 #![no_main]
 
 use std::collections::VecDeque;
-use stepstone_core::modem::{self, Line, Sender};
+use stepstone_transfer::modem::{self, Line, Sender};
 
 const CRC: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_XMODEM);
 

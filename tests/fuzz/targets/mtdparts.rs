@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use stepstone_core::nand::Geometry;
-use stepstone_core::partitions::Table;
+use stepstone_nand::Geometry;
+use stepstone_storage::partitions::Table;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for geometry in [Geometry::K9F1208, Geometry::K9K8G08] {

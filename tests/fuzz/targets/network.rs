@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use stepstone_core::net::dhcp::{Client, Step};
-use stepstone_core::net::{self, EthernetAddress, Ipv4Address, Station};
+use stepstone_net::dhcp::{Client, Step};
+use stepstone_net::{self as net, EthernetAddress, Ipv4Address, Station};
 
 const BOARD: Station = Station { mac: EthernetAddress([2; 6]), ip: Ipv4Address::UNSPECIFIED };
 const IP_HEADER: std::ops::Range<usize> = 14..34;

@@ -2,12 +2,12 @@
 
 #![no_main]
 
-use stepstone_core::crc::crc32;
-use stepstone_core::nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
-use stepstone_core::partitions::{Table, settings_areas};
-use stepstone_core::settings::{self, Settings};
-use stepstone_core::slots::{Slot, Status};
-use stepstone_core::text::Shown;
+use stepstone_fast::crc::crc32;
+use stepstone_io::text::Shown;
+use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
+use stepstone_storage::partitions::{Table, settings_areas};
+use stepstone_storage::settings::{self, Settings};
+use stepstone_storage::slots::{Slot, Status};
 
 const GEOMETRY: Geometry = Geometry::K9F1G08;
 

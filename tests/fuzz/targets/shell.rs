@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use stepstone_core::shell::{self, Editor, Script, Terminal, Words};
+use stepstone_shell::{self as shell, Editor, Script, Terminal, Words};
 
 struct Screen;
 
@@ -20,9 +20,9 @@ fn run(text: &str) {
         assert!(commands <= text.len() + 1);
         for word in (0..words.count()).map(|index| words.get(index).expect("it was counted")) {
             _ = (
-                shell::hex(word),
-                shell::decimal(word),
-                shell::milliseconds(word),
+                stepstone_io::number::hex(word),
+                stepstone_io::number::decimal(word),
+                stepstone_io::number::milliseconds(word),
                 shell::split_suffix(word),
             );
         }

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use stepstone_core::net::tftp::{Download, Options};
+use stepstone_net::tftp::{Download, Options};
 
 /// Whether it comes from another port, the pause after it, and its bytes.
 type Arrival<'a> = (bool, u16, &'a [u8]);

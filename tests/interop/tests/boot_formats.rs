@@ -3,7 +3,7 @@
 use std::fs;
 use stepstone_board_tests::kernels::{self, noise};
 use stepstone_board_tests::{LOAD_ADDRESS, Setup};
-use stepstone_core::image::uimage::Header;
+use stepstone_formats::image::uimage::Header;
 use stepstone_interop::{Mame, linux, program, run};
 use tempfile::TempDir;
 

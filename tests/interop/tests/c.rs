@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use stepstone_board_tests::{Setup, example};
 use stepstone_build::{Firmware, WeakKind, weak_symbols, workspace};
-use stepstone_core::unwind::REPORT_END;
+use stepstone_formats::unwind::REPORT_END;
 use stepstone_interop::{program, run};
 
 fn with_c() -> Firmware {

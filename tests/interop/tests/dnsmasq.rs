@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels};
-use stepstone_core::shell::{ERROR_PREFIX, PROMPT};
 use stepstone_interop::{program, run};
+use stepstone_shell::{ERROR_PREFIX, PROMPT};
 use stepstone_sim::net::{Frame, Lossy, Network};
 use stepstone_sim::{Stop, Until};
 

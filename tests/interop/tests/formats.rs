@@ -3,15 +3,15 @@
 use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
-use stepstone_core::ecc::Order;
-use stepstone_core::image::uimage;
-use stepstone_core::nand::{Chip, Geometry, Method, Reader, Writer};
-use stepstone_core::partitions::{FwEnvConfig, Table};
-use stepstone_core::settings::{self, SIZE, Settings};
-use stepstone_core::source::Source;
-use stepstone_core::text::Shown;
+use stepstone_formats::image::uimage;
 use stepstone_image::{Builder, NandImage, pack_kernel_with};
 use stepstone_interop::{program, run};
+use stepstone_io::source::Source;
+use stepstone_io::text::Shown;
+use stepstone_nand::ecc::Order;
+use stepstone_nand::{Chip, Geometry, Method, Reader, Writer};
+use stepstone_storage::partitions::{FwEnvConfig, Table};
+use stepstone_storage::settings::{self, SIZE, Settings};
 
 /// What Linux shows of a chip: a file for each copy's partition, found by our own `fw_env.config`.
 struct Devices {

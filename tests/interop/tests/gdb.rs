@@ -3,8 +3,8 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
-use stepstone_core::nand::Geometry;
 use stepstone_interop::{program, run};
+use stepstone_nand::Geometry;
 use tempfile::TempDir;
 
 struct Transcript {

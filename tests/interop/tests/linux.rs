@@ -2,7 +2,7 @@
 
 use std::fs;
 use stepstone_board_tests::{Board, geometry};
-use stepstone_core::crc::crc32;
+use stepstone_fast::crc::crc32;
 use stepstone_interop::linux::{self, setup};
 use stepstone_sim::{NandPart, ResetCause};
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 use stepstone_board_tests::Setup;
-use stepstone_core::shell::{ERROR_PREFIX, PROMPT};
 use stepstone_interop::{Mame, linux};
+use stepstone_shell::{ERROR_PREFIX, PROMPT};
 
 #[track_caller]
 fn boot(setup: Setup, script: Mame) -> String {

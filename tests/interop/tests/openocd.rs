@@ -84,7 +84,7 @@ fn a_bad_block_the_wrong_switch_or_a_large_file_stops_before_any_erase() {
 #[test]
 fn what_start_from_ram_does_to_a_board_starts_the_loader_on_the_simulator() {
     let mut board = Setup::default().start();
-    let number = |text: &str| stepstone_core::shell::hex(text).unwrap();
+    let number = |text: &str| stepstone_io::number::hex(text).unwrap();
     for command in recorded("start_from_ram $file").unwrap() {
         match command.split(' ').collect::<Vec<_>>()[..] {
             ["mww", address, value] => board.write_register(number(address), number(value)),

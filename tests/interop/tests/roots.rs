@@ -55,7 +55,7 @@ impl Kind {
 
 /// A root partition of 8 MiB keeps Linux's scan short.
 fn mtdparts(part: NandPart) -> String {
-    stepstone_core::partitions::default_mtdparts(geometry(part)).replace("-(root)", "8m(root)")
+    stepstone_storage::partitions::default_mtdparts(geometry(part)).replace("-(root)", "8m(root)")
 }
 
 /// The third block of the root partition.

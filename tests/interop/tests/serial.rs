@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::time::Duration;
 use stepstone_board_tests::{Cable, PtyBoard, Setup, kernels};
-use stepstone_core::crc::crc32;
-use stepstone_core::modem::READY;
-use stepstone_core::nand::Page;
-use stepstone_core::shell::PROMPT;
+use stepstone_fast::crc::crc32;
 use stepstone_interop::{linux, program, run, stepstone};
-use stepstone_link::{Link, Options, Port, Serial};
+use stepstone_nand::Page;
+use stepstone_remote::{Link, Options, Port, Serial};
+use stepstone_shell::PROMPT;
 use stepstone_sim::{Config, Fault, Machine, NandImage, NandPart};
+use stepstone_transfer::modem::READY;
 
 /// Types `keys`, and returns what the board says up to `end`.
 fn converse(board: &PtyBoard, keys: &str, end: &str) -> String {
@@ -56,7 +56,7 @@ fn f20_lrzsz_sends_and_receives_in_every_block_size() {
     assert!(fs::read(folder.path().join("back")).unwrap() == file);
 }
 
-fn drive<T>(board: &mut Machine, work: impl FnOnce(&mut Link) -> Result<T, stepstone_link::Error>) -> T {
+fn drive<T>(board: &mut Machine, work: impl FnOnce(&mut Link) -> Result<T, stepstone_remote::Error>) -> T {
     work(&mut Link::connect(&mut Cable::new(board), Options::default(), &mut |_| {}).unwrap()).unwrap()
 }
 

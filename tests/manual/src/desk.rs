@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 use stepstone_board_tests::{example, kernels};
-use stepstone_build::write_whole;
+use stepstone_build::write_output;
 use tempfile::TempDir;
 
 const C_PROGRAM: &str = "int _start(int argc, char **argv) { return argc - 1; }\n";
@@ -44,7 +44,7 @@ impl Desk {
     }
 
     fn put(&self, name: &str, bytes: &[u8]) {
-        write_whole(&self.0.path().join(name), bytes).unwrap();
+        write_output(&self.0.path().join(name), bytes).unwrap();
     }
 
     fn run(&self, page: &Page, block: &Block) {

@@ -6,8 +6,8 @@ use std::io::Write;
 use std::path::Path;
 use stepstone_board_tests::{Board, Setup, kernels};
 use stepstone_build::workspace;
-use stepstone_core::shell::{ERROR_PREFIX, PROMPT};
 use stepstone_manual::{Page, Runner, pages};
+use stepstone_shell::{ERROR_PREFIX, PROMPT};
 use stepstone_sim::{SdCard, net::Server};
 
 /// The board's own `help` writes this page, and a test of the shell keeps the two the same.

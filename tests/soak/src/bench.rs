@@ -2,8 +2,8 @@
 
 use crate::system::{self, BLOCKS, FILLER, System, blocks_of};
 use stepstone_board_tests::{Board, Setup, geometry};
-use stepstone_core::partitions::settings_areas;
 use stepstone_sim::{Fault, NandPart, Rule};
+use stepstone_storage::partitions::settings_areas;
 
 /// With one settings block left, a save is added to it without an erase. A program that was cut so early that its
 /// page still reads as erased cannot be told from none, so that page is programmed again, and then verified.

@@ -6,7 +6,7 @@ use crate::{Bench, Failure, Step};
 use std::collections::BTreeMap;
 use std::time::Duration;
 use stepstone_board_tests::{Board, Entry};
-use stepstone_core::shell::PROMPT;
+use stepstone_shell::PROMPT;
 use stepstone_sim::{FlashAction, Stop, Until};
 
 /// The loader's last words before a kernel starts.
@@ -120,7 +120,7 @@ impl Cutter {
         };
         let geometry = stepstone_board_tests::geometry(board.nand().part());
         if block.is_none_or(|block| {
-            block * geometry.block_size() < stepstone_core::partitions::loader_area(geometry).end
+            block * geometry.block_size() < stepstone_storage::partitions::loader_area(geometry).end
         }) {
             return Err(explain(&board, &format!("{:?} touches the loader", operation.action)));
         }

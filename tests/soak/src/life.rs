@@ -4,7 +4,7 @@ use crate::system::{self, Allowed, System, blocks_of};
 use crate::{Bench, Cutter, Failure};
 use std::ops::RangeInclusive;
 use stepstone_board_tests::{Board, geometry};
-use stepstone_core::partitions::settings_areas;
+use stepstone_storage::partitions::settings_areas;
 
 /// What the board was doing when the power failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -19,7 +19,8 @@ impl Shortcut {
         static ADDRESSES: OnceLock<Option<(u32, u32)>> = OnceLock::new();
         let addresses = ADDRESSES.get_or_init(|| {
             let loader = stepstone_build::loader().expect("the loader builds");
-            let load = Symbols::from_elf(&loader.elf).ok()?.address("stepstone_core::settings::store::load");
+            let load =
+                Symbols::from_elf(&loader.elf).ok()?.address("stepstone_storage::settings::store::load");
             load.zip(loader.symbol("__packed_start"))
         });
         let (load, packed) = addresses.expect("the loader has these symbols");

@@ -4,7 +4,7 @@ use crate::console::expect;
 use crate::loaders::{COUNTDOWN, Conditions, KERNEL_OFFSET};
 use anyhow::Result;
 use stepstone_board_tests::Board;
-use stepstone_core::image::LINUX_ADDRESS;
+use stepstone_formats::image::LINUX_ADDRESS;
 
 /// Its settings are saved right after this many bytes, so a larger build would overwrite itself.
 pub const ROOM: usize = 256 << 10;

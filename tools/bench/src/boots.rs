@@ -9,7 +9,7 @@ use crate::{Linux, barebox, firmware, limits};
 use anyhow::{Error, Result};
 use std::time::Duration;
 use stepstone_board_tests::{Setup, kernels};
-use stepstone_core::shell::PROMPT;
+use stepstone_shell::PROMPT;
 use stepstone_sim::{Key, NandPart, Until};
 
 const MIB: usize = 1 << 20;

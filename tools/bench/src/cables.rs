@@ -8,13 +8,13 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::time::Duration;
 use stepstone_board_tests::{Board, Cable, LOAD_ADDRESS, Setup};
-use stepstone_core::modem::{READY, Sender};
-use stepstone_core::shell::PROMPT;
-use stepstone_core::text::Shown;
 use stepstone_interop::{program, run};
-use stepstone_link::{Link, Options};
+use stepstone_io::text::Shown;
+use stepstone_remote::{Link, Options};
+use stepstone_shell::PROMPT;
 use stepstone_sim::SdCard;
 use stepstone_sim::net::{Frame, Network, Server};
+use stepstone_transfer::modem::{READY, Sender};
 
 const BITS_PER_BYTE: f64 = 10.0;
 

@@ -21,7 +21,7 @@ fn time(board: &mut Board, line: &str, profile: bool) -> Duration {
     if profile {
         println!("{:.8}", board.take_profile(&our_symbols()));
     }
-    assert!(!output.contains(stepstone_core::shell::ERROR_PREFIX), "`{line}` failed:\n{output}");
+    assert!(!output.contains(stepstone_shell::ERROR_PREFIX), "`{line}` failed:\n{output}");
     board.now() - start
 }
 

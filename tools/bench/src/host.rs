@@ -5,8 +5,8 @@ use anyhow::Result;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use stepstone_core::shell::PROMPT;
 use stepstone_interop::{Mame, linux, program, run};
+use stepstone_shell::PROMPT;
 
 const RUNS: usize = 3;
 const USER_SPACE: &str = "init: running";

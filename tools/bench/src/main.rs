@@ -20,7 +20,7 @@ use loaders::{Conditions, Habit, Loader};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use stepstone_build::{Firmware, write_whole};
+use stepstone_build::{Firmware, write_output};
 use table::Report;
 
 /// In the page that `--update` rewrites, everything after this line is replaced.
@@ -144,6 +144,6 @@ fn update(page: &Path, report: &Report, chart: &str) -> Result<()> {
     let old = fs::read_to_string(page).with_context(|| format!("cannot read {}", page.display()))?;
     let (method, _) =
         old.split_once(MARKER).with_context(|| format!("{} lacks the line {MARKER}", page.display()))?;
-    write_whole(&page.with_file_name("boot-phases.svg"), chart.as_bytes())?;
-    Ok(write_whole(page, [method, MARKER, &report.0].concat().as_bytes())?)
+    write_output(&page.with_file_name("boot-phases.svg"), chart.as_bytes())?;
+    Ok(write_output(page, [method, MARKER, &report.0].concat().as_bytes())?)
 }

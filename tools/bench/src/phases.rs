@@ -5,7 +5,7 @@ use crate::loaders::{Conditions, Habit, KERNEL_OFFSET, Loader};
 use anyhow::{Context, Result, bail};
 use std::time::Duration;
 use stepstone_board_tests::{Board, kernels};
-use stepstone_core::image::{Kind, LINUX_ADDRESS};
+use stepstone_formats::image::{Kind, LINUX_ADDRESS};
 use stepstone_sim::{FlashAction, Machine, Profile, RegisterAccess, Stop, Symbols, Until};
 
 pub const NAMES: [&str; 8] =

@@ -8,9 +8,9 @@ use object::elf::SHF_ALLOC;
 use object::read::elf::{ElfFile32, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use std::io::{self, Write};
-use stepstone_core::flat;
-use stepstone_core::text::Shown;
-use stepstone_core::unpack::lzma::POSITION_BITS;
+use stepstone_fast::unpack::lzma::POSITION_BITS;
+use stepstone_formats::program;
+use stepstone_io::text::Shown;
 
 /// A parsed ELF file for the board.
 pub type Elf<'a> = ElfFile32<'a, LittleEndian>;
@@ -54,15 +54,15 @@ pub fn flatten(elf: &[u8]) -> Result<Vec<u8>, Error> {
     }
     image.append(&mut strings);
     image.append(&mut packed);
-    image.resize(image.len().next_multiple_of(flat::GRAIN), 0);
+    image.resize(image.len().next_multiple_of(program::GRAIN), 0);
     if symbol(elf, "__image_size").is_none_or(|room| image.len() > room as usize) {
         return Err(Error::TooLarge(image.len()));
     }
-    flat::seal(&mut image).map_err(Shown)?;
+    program::seal(&mut image).map_err(Shown)?;
     Ok(image)
 }
 
-/// Thumb code in the form that `stepstone_core::unpack::lzma` takes, as a sequel to `known`.
+/// Thumb code in the form that `stepstone_fast::unpack::lzma` takes, as a sequel to `known`.
 fn pack(code: &[u8], known: &[u8]) -> io::Result<Vec<u8>> {
     let (lp, pb, preset_dict) = (POSITION_BITS, POSITION_BITS, Some(known.to_vec()));
     let options =
@@ -75,7 +75,7 @@ fn pack(code: &[u8], known: &[u8]) -> io::Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use stepstone_core::unpack::lzma::thumb_code;
+    use stepstone_fast::unpack::lzma::thumb_code;
 
     #[test]
     fn packed_code_unpacks_to_itself_and_damage_stays_inside_the_buffer() {

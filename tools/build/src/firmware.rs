@@ -4,10 +4,9 @@ use crate::{Error, TARGET, WeakKind, cargo, flatten, symbol, weak_symbols, works
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt::Write as _;
 use std::fs;
-use std::io::Write as _;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use stepstone_core::flat::{LOADER_LIMIT, STEPPING_STONE};
+use stepstone_formats::program::{LOADER_LIMIT, STEPPING_STONE};
 
 /// The hooks whose defaults drive the Mini2440's own pins and chips.
 const BOARD_SPECIFIC: [&str; 3] = ["TIMING", "LEDS", "early_init"];
@@ -90,10 +89,8 @@ impl Firmware {
     }
 }
 
-/// Replaces a file whole or not at all, making its folder if need be.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+/// Writes a file that can be made again, and its folder if need be.
+pub fn write_output(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder
-        .and_then(|()| stepstone_files::replace(path, |file| file.write_all(bytes)))
-        .map_err(|error| Error::File(path.to_owned(), error))
+    folder.and_then(|()| fs::write(path, bytes)).map_err(|error| Error::File(path.to_owned(), error))
 }

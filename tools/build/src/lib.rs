@@ -9,12 +9,12 @@ mod weak;
 
 pub use cargo::{TARGET, cargo, workspace};
 pub use elf::{Elf, flatten, symbol};
-pub use firmware::{Firmware, build, example, loader, write_whole};
+pub use firmware::{Firmware, build, example, loader, write_output};
 pub use rustc::wrapped_rustc;
 pub use weak::{Weak, WeakKind, weak_symbols};
 
 use std::path::PathBuf;
-use stepstone_core::text::Shown;
+use stepstone_io::text::Shown;
 
 /// Why firmware could not be built.
 #[derive(Debug, thiserror::Error)]
@@ -49,5 +49,5 @@ pub enum Error {
     TooLarge(usize),
     /// The header is wrong.
     #[error(transparent)]
-    Flat(#[from] Shown<stepstone_core::flat::Error>),
+    Flat(#[from] Shown<stepstone_formats::program::Error>),
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
-use stepstone_build::{Firmware, workspace, write_whole};
+use stepstone_build::{Firmware, workspace, write_output};
 
 const USAGE: &str = "usage: stepstone-build cargo SUBCOMMAND [OPTIONS] | stepstone-build save ELF STEM";
 
@@ -24,8 +24,8 @@ fn run() -> Result<ExitCode, Box<dyn Error>> {
         }
         ["save", elf, stem] => {
             let firmware = Firmware::read(Path::new(elf))?;
-            write_whole(Path::new(&format!("{stem}.elf")), &firmware.elf)?;
-            write_whole(Path::new(&format!("{stem}.bin")), &firmware.flat)?;
+            write_output(Path::new(&format!("{stem}.elf")), &firmware.elf)?;
+            write_output(Path::new(&format!("{stem}.bin")), &firmware.flat)?;
             println!("{stem}.bin: {}", firmware.summary()?);
             Ok(ExitCode::SUCCESS)
         }

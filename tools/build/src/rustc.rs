@@ -11,7 +11,14 @@ use std::process::Command;
 use std::{fs, io};
 
 /// The stage must fit 4 KiB and call nothing, so the crates that make it up ignore the user's profile.
-const STAGE_CRATES: [&str; 3] = ["stepstone_boot", "stepstone_hal", "stepstone_core"];
+const STAGE_CRATES: [&str; 6] = [
+    "stepstone_boot",
+    "stepstone_hal",
+    "stepstone_nand",
+    "stepstone_formats",
+    "stepstone_fast",
+    "stepstone_io",
+];
 const STAGE_FLAGS: [&str; 5] =
     ["-Copt-level=z", "-Cdebug-assertions=off", "-Coverflow-checks=off", "-Ccodegen-units=1", INLINE_EARLY];
 

@@ -7,8 +7,8 @@ use nusb::{DeviceInfo, ErrorKind, MaybeFuture};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
-use stepstone_core::dnw::{self, OUT_ENDPOINT, PRODUCT_ID, VENDOR_ID};
-use stepstone_core::text::Shown;
+use stepstone_io::text::Shown;
+use stepstone_transfer::dnw::{self, OUT_ENDPOINT, PRODUCT_ID, VENDOR_ID};
 
 /// A multiple of every packet size, so that only the frame's last packet is short.
 const TRANSFER: usize = 16 << 10;
@@ -31,7 +31,7 @@ pub struct Dnw {
 }
 
 fn address(text: &str) -> Result<u32> {
-    stepstone_core::shell::hex(text).context("expected a hexadecimal address such as 32000000")
+    stepstone_io::number::hex(text).context("expected a hexadecimal address such as 32000000")
 }
 
 impl Dnw {

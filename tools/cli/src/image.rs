@@ -6,11 +6,11 @@ use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, stderr, stdin};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use stepstone_core::flat;
-use stepstone_core::image::Kind;
-use stepstone_core::nand::Geometry;
-use stepstone_core::text::Shown;
+use stepstone_formats::image::Kind;
+use stepstone_formats::program;
 use stepstone_image::{Builder, CHIPS, geometry_of_file, pack_kernel_with};
+use stepstone_io::text::Shown;
+use stepstone_nand::Geometry;
 
 /// See [`stamp`].
 const STAMP_NANOS: u32 = 2_440_100;
@@ -93,7 +93,7 @@ impl Image {
 
         if let Some(path) = &self.kernel {
             let (kernel, initrd) = (read(path)?, self.initrd.as_deref().map(read).transpose()?);
-            let is_bare = self.bare || (flat::verify(&loader).is_err() && initrd.is_none());
+            let is_bare = self.bare || (program::verify(&loader).is_err() && initrd.is_none());
             let kernel = if is_bare { Ok(kernel) } else { pack_kernel_with(&kernel, initrd.as_deref()) };
             let kernel = kernel.with_context(|| about("--kernel", path))?;
             let put = if is_bare { Builder::write } else { Builder::install };
@@ -114,12 +114,12 @@ impl Image {
 
 /// The bytes that go to the start of the chip.
 fn program(file: Vec<u8>) -> Result<Vec<u8>> {
-    match (Kind::of(&file), flat::verify(&file)) {
+    match (Kind::of(&file), program::verify(&file)) {
         (Kind::Elf, _) => Ok(stepstone_build::flatten(&file)?),
         (_, Ok(image)) => Ok(image.to_vec()),
         // Another loader may read the processor's ID as early as a raw Image does.
-        (Kind::Unknown | Kind::RawImage, Err(flat::Error::NotAnImage)) => Ok(file),
-        (kind, Err(flat::Error::NotAnImage)) => {
+        (Kind::Unknown | Kind::RawImage, Err(program::Error::NotAnImage)) => Ok(file),
+        (kind, Err(program::Error::NotAnImage)) => {
             bail!("it is {}, which the board cannot start from", kind.name())
         }
         (_, Err(error)) => bail!(Shown(error)),

@@ -5,8 +5,8 @@ use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::fmt::Write;
 use stepstone_build::Elf;
-use stepstone_core::flat::Header;
-use stepstone_core::unwind::{REPORT_END, REPORT_START};
+use stepstone_formats::program::Header;
+use stepstone_formats::unwind::{REPORT_END, REPORT_START};
 
 /// More than any report.
 const KEPT_BYTES: usize = 8192;

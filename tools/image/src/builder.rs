@@ -2,11 +2,11 @@
 
 use crate::{Error, NandImage};
 use std::ops::Range;
-use stepstone_core::install::{self, Install};
-use stepstone_core::nand::{self, Block, Chip, Geometry, Method, Writer};
-use stepstone_core::partitions::{Area, Table, settings_areas};
-use stepstone_core::settings::{self, Settings};
-use stepstone_core::slots;
+use stepstone_nand::{self as nand, Block, Chip, Geometry, Method, Writer};
+use stepstone_storage::install::{self, Install};
+use stepstone_storage::partitions::{Area, Table, settings_areas};
+use stepstone_storage::settings::{self, Settings};
+use stepstone_storage::slots;
 
 /// Builds a [`NandImage`]. Bad blocks and settings come first, since they decide where and how files go.
 #[derive(Clone)]

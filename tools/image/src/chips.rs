@@ -1,7 +1,7 @@
 //! The chips that the loader knows, by name and by the size of their image files.
 
 use crate::Error;
-use stepstone_core::nand::Geometry;
+use stepstone_nand::Geometry;
 
 /// Each chip's name, as `--chip` takes it.
 pub const CHIPS: [(&str, Geometry); 5] = [

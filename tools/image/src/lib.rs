@@ -15,14 +15,17 @@ mod chips;
 mod nand_image;
 mod pack;
 mod quick_lz4;
+mod replace;
 
 pub use builder::Builder;
 pub use chips::{CHIPS, chip_name, file_size, geometry_of_file};
 pub use nand_image::NandImage;
 pub use pack::{pack_kernel, pack_kernel_with};
+pub use replace::replace;
 
-use stepstone_core::text::Shown;
-use stepstone_core::{install, nand, settings};
+use stepstone_io::text::Shown;
+use stepstone_nand as nand;
+use stepstone_storage::{install, settings};
 
 /// Why an image could not be built or read.
 #[derive(Debug, thiserror::Error)]

@@ -4,7 +4,7 @@ use crate::{Error, geometry_of_file};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use stepstone_core::nand::{self, Block, Chip, Geometry, MAX_PAGE, MAX_SPARE, Page, PageBuffer};
+use stepstone_nand::{self as nand, Block, Chip, Geometry, MAX_PAGE, MAX_SPARE, Page, PageBuffer};
 
 /// The largest block as it is in a file, erased.
 static ERASED: [u8; 64 * (MAX_PAGE + MAX_SPARE)] = [0xFF; _];
@@ -44,7 +44,7 @@ impl NandImage {
 
     /// Writes an image file, which is replaced whole or not at all.
     pub fn save(&self, path: &Path) -> io::Result<()> {
-        stepstone_files::replace(path, |file| self.write_to(file))
+        crate::replace(path, |file| self.write_to(file))
     }
 
     /// Writes the contents of an image file.

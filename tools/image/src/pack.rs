@@ -2,9 +2,9 @@
 
 use crate::{Error, quick_lz4};
 use std::borrow::Cow;
-use stepstone_core::image::uimage::{self, Compression, Contents, Header, Parts};
-use stepstone_core::image::{self, Kind};
-use stepstone_core::install;
+use stepstone_formats::image::uimage::{self, Compression, Contents, Header, Parts};
+use stepstone_formats::image::{self, Kind};
+use stepstone_storage::install;
 
 /// Checks a kernel, and packs it as an LZ4 uImage if it is a raw Image. Other kinds stay as they are.
 pub fn pack_kernel(kernel: &[u8]) -> Result<Vec<u8>, Error> {
@@ -39,7 +39,7 @@ pub fn pack_kernel_with(kernel: &[u8], initrd: Option<&[u8]>) -> Result<Vec<u8>,
         (header.contents, payload) = (Contents::MULTI, Cow::from(joined));
     }
     header.size = payload.len() as u32;
-    header.data_crc = stepstone_core::crc::crc32(&payload);
+    header.data_crc = stepstone_fast::crc::crc32(&payload);
     Ok([&header.to_bytes()[..], &payload].concat())
 }
 

@@ -3,8 +3,8 @@
 //! No repeat reaches further back than [`NEAR`], so the board unpacks it all within its cache. No LZ4 library
 //! takes such a limit once it is compiled.
 
-use stepstone_core::lz4::{MAGIC, NEAR, SHORTEST_MATCH, STORED, TAIL};
-use stepstone_core::pack::Output;
+use stepstone_fast::lz4::{MAGIC, NEAR, SHORTEST_MATCH, STORED, TAIL};
+use stepstone_fast::pack::Output;
 
 const BLOCK: usize = 4 << 20;
 /// Independent blocks, because U-Boot reads no others, and no checksums, because the uImage

@@ -8,7 +8,7 @@ use super::Nand;
 use crate::dma::Dma;
 use crate::memory;
 use core::mem::MaybeUninit;
-use stepstone_core::nand::{Error, MAX_PAGE};
+use stepstone_nand::{Error, MAX_PAGE};
 
 /// Where DMA puts a page's data. It has its cache lines to itself, and they are never loaded.
 #[repr(align(32))]

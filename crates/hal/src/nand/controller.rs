@@ -3,7 +3,7 @@
 //! The 4 KB stage shares this code, so it is always inlined.
 
 use bitflags::bitflags;
-use stepstone_core::nand::Error;
+use stepstone_nand::Error;
 use volatile_register::{RW, WO};
 
 #[repr(C)]

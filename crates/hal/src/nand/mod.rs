@@ -11,7 +11,7 @@ mod controller;
 pub use ahead::{Ahead, Landing};
 
 use controller::{Controller, Timing};
-use stepstone_core::nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
+use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
 
 const READ: u8 = 0x00;
 const READ_CONFIRM: u8 = 0x30;

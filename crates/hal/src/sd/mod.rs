@@ -8,7 +8,7 @@ use crate::time::{Instant, delay_ms};
 use controller::{MAX_SECTORS, Reply, command, reply_word};
 use core::marker::PhantomData;
 use core::ops::Range;
-use stepstone_core::card::{Disk, Error, SECTOR};
+use stepstone_disk::{Disk, Error, SECTOR};
 
 /// The clock, the command line and the four data lines, on port E.
 const PINS: Range<u8> = 5..11;

@@ -8,7 +8,7 @@ use object::{Architecture, LittleEndian, Object, ObjectSection, ObjectSymbol};
 use serde::Serialize;
 use std::fmt::{self, Display};
 use stepstone_build::{WeakKind, symbol};
-use stepstone_core::flat::{LOADER_LIMIT, STEPPING_STONE};
+use stepstone_formats::program::{LOADER_LIMIT, STEPPING_STONE};
 use stepstone_sim::Symbols;
 
 /// How many instructions the text lists; the JSON has them all.

@@ -3,10 +3,10 @@
 use super::Problems;
 use serde::Serialize;
 use std::fmt::{self, Display};
-use stepstone_core::image::uimage::{self, Compression, Contents, Header, Parts};
-use stepstone_core::image::{self, Kind, zimage};
-use stepstone_core::text::Shown;
-use stepstone_core::unpack::{self, Unpack};
+use stepstone_fast::unpack::{self, Unpack};
+use stepstone_formats::image::uimage::{self, Compression, Contents, Header, Parts};
+use stepstone_formats::image::{self, Kind, zimage};
+use stepstone_io::text::Shown;
 
 /// No kernel can unpack to more than the board's RAM.
 const RAM_SIZE: usize = 64 << 20;

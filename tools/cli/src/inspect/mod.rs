@@ -10,9 +10,9 @@ use serde::Serialize;
 use std::fmt::{self, Display};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use stepstone_core::image::Kind;
-use stepstone_core::install::FileSystem;
+use stepstone_formats::image::Kind;
 use stepstone_image::{NandImage, geometry_of_file};
+use stepstone_storage::install::FileSystem;
 
 const EXAMPLES: &str = "\
 The exit status is 0 if the file is sound, and 1 if not.

@@ -8,16 +8,17 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Range;
-use stepstone_core::image::{HEAD_SIZE, Kind};
-use stepstone_core::install::{self, FileSystem};
-use stepstone_core::nand::{Block, Chip, Reader};
-use stepstone_core::partitions::{Area, FwEnvConfig, Role, Table, default_mtdparts};
-use stepstone_core::settings::{self, Settings, Stored};
-use stepstone_core::slots::{Slot, Status};
-use stepstone_core::source::Source;
-use stepstone_core::text::Shown;
-use stepstone_core::{flat, health};
+use stepstone_formats::image::{HEAD_SIZE, Kind};
+use stepstone_formats::program;
 use stepstone_image::{NandImage, chip_name};
+use stepstone_io::source::Source;
+use stepstone_io::text::Shown;
+use stepstone_nand::wear;
+use stepstone_nand::{Block, Chip, Reader};
+use stepstone_storage::install::{self, FileSystem};
+use stepstone_storage::partitions::{Area, FwEnvConfig, Role, Table, default_mtdparts};
+use stepstone_storage::settings::{self, Settings, Stored};
+use stepstone_storage::slots::{Slot, Status};
 
 #[derive(Serialize)]
 pub struct Nand {
@@ -71,7 +72,7 @@ impl Nand {
         let mut program_end = 0;
         for (name, area) in areas(&table) {
             let mut found = Problems::new();
-            let health = health::scan(chip, area.range(), &mut |_| true).map_err(Shown)?;
+            let health = wear::scan(chip, area.range(), &mut |_| true).map_err(Shown)?;
             let holds = match area.role {
                 _ if health.used_blocks == 0 => Holds::Blank,
                 Role::Settings if loaded.current.is_some() => {
@@ -135,7 +136,10 @@ fn areas<'a>(table: &Table<'a>) -> Vec<(&'a str, Area)> {
 
 fn slot_status(chip: &mut NandImage, settings: &Settings, table: &Table, slot: Slot) -> String {
     let status = Shown(Status::of(settings, slot));
-    match table.of_slot(Role::Kernel, slot).and_then(|(_, area)| health::kernel(chip, area.range()).err()) {
+    match table
+        .of_slot(Role::Kernel, slot)
+        .and_then(|(_, area)| stepstone_storage::stored_kernel::check(chip, area.range()).err())
+    {
         None => status.to_string(),
         Some(error) => format!("{status}, but has no kernel to boot: {}", Shown(error)),
     }
@@ -148,7 +152,7 @@ fn examine_area(
     problems: &mut Problems,
 ) -> Result<Holds> {
     let head = read(chip, area.range(), HEAD_SIZE).0;
-    if let (Role::Loader, Ok(header)) = (area.role, flat::Header::read(&head)) {
+    if let (Role::Loader, Ok(header)) = (area.role, program::Header::read(&head)) {
         // A program may be larger than the loader's area.
         let bytes;
         (bytes, *program_end) = read(chip, 0..u32::MAX, header.length as usize);

@@ -3,8 +3,8 @@
 use super::Problems;
 use serde::Serialize;
 use std::fmt::{self, Display};
-use stepstone_core::flat::{self, Header};
-use stepstone_core::text::Shown;
+use stepstone_formats::program::{self, Header};
+use stepstone_io::text::Shown;
 
 #[derive(Serialize)]
 pub struct Program {
@@ -18,8 +18,13 @@ impl Program {
     /// `None` if the bytes do not start with a flat image.
     pub fn examine(bytes: &[u8], problems: &mut Problems) -> Option<Self> {
         let Header { length, run_address, checksum, .. } = Header::read(bytes).ok()?;
-        problems.extend(flat::verify(bytes).err().map(|error| Shown(error).to_string()));
-        Some(Self { length, run_address, checksum, fits_loader_area: length as usize <= flat::LOADER_LIMIT })
+        problems.extend(program::verify(bytes).err().map(|error| Shown(error).to_string()));
+        Some(Self {
+            length,
+            run_address,
+            checksum,
+            fits_loader_area: length as usize <= program::LOADER_LIMIT,
+        })
     }
 }
 

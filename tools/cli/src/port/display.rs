@@ -1,7 +1,7 @@
 //! Notes and progress bars on standard error. The bars show only on a terminal.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use stepstone_link::Event;
+use stepstone_remote::Event;
 
 #[derive(Default)]
 pub struct Display {

@@ -11,7 +11,7 @@ use display::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use stepstone_image::NandImage;
-use stepstone_link::{Link, Options, Port};
+use stepstone_remote::{Link, Options, Port};
 
 /// The port and its rate.
 #[derive(clap::Args)]

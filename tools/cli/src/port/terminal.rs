@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
-use stepstone_core::shell::PROMPT;
 use stepstone_debug::{CrashWatcher, decode_report};
-use stepstone_link::{Error, Options, Port, Serial};
+use stepstone_remote::{Error, Options, Port, Serial};
+use stepstone_shell::PROMPT;
 
 /// How long the board is listened to between two looks at the keyboard.
 const SLICE: Duration = Duration::from_millis(10);

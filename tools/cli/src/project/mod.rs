@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
-use stepstone_build::{Firmware, TARGET, write_whole};
+use stepstone_build::{Firmware, TARGET, write_output};
 
 /// Start a crate on the runtime, ready for `cargo run`
 #[derive(Args)]
@@ -52,7 +52,7 @@ impl New {
             (".gitignore", "/target\n".to_owned()),
         ];
         for (file, text) in files {
-            write_whole(&self.path.join(file), text.as_bytes())?;
+            write_output(&self.path.join(file), text.as_bytes())?;
         }
         println!(
             "Made {}. There, `cargo run` simulates it and `stepstone build` makes its flat image.",
@@ -96,7 +96,7 @@ impl Build {
         for elf in programs {
             let firmware = Firmware::read(&elf).with_context(|| elf.display().to_string())?;
             let flat = elf.with_extension("bin");
-            write_whole(&flat, &firmware.flat)?;
+            write_output(&flat, &firmware.flat)?;
             println!("{}: {}", flat.display(), firmware.summary()?);
         }
         Ok(())

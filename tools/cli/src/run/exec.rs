@@ -5,8 +5,8 @@ use super::session::Session;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use stepstone_core::load::{self, Memory};
-use stepstone_core::text::Shown;
+use stepstone_formats::load::{self, Memory};
+use stepstone_io::text::Shown;
 use stepstone_sim::{Config, RamImage};
 
 const SDRAM: u32 = 0x3000_0000;

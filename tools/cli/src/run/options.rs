@@ -310,7 +310,7 @@ fn placement(text: &str) -> Result<(PathBuf, u32)> {
 }
 
 pub fn address(text: &str) -> Result<u32> {
-    stepstone_core::shell::hex(text.trim()).ok_or_else(|| anyhow!("{text:?} is not a hexadecimal address"))
+    stepstone_io::number::hex(text.trim()).ok_or_else(|| anyhow!("{text:?} is not a hexadecimal address"))
 }
 
 fn seconds(text: &str) -> Result<Duration> {

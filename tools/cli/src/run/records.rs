@@ -70,7 +70,7 @@ fn write(path: &Path, text: String) -> Result<()> {
     if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, text).with_context(|| format!("cannot write {}", path.display()));
     }
-    Ok(stepstone_build::write_whole(path, text.as_bytes())?)
+    Ok(stepstone_build::write_output(path, text.as_bytes())?)
 }
 
 fn report(

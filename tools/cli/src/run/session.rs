@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use stepstone_core::shell::PROMPT;
 use stepstone_debug::{CrashWatcher, decode_report};
+use stepstone_shell::PROMPT;
 use stepstone_sim::{Machine, Rule, Stop, Symbols, Until, Violation};
 
 const SLICE: Duration = Duration::from_millis(4);

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use stepstone_core::ecc::Order;
-use stepstone_core::install::{self, Install, Installed};
-use stepstone_core::nand::{self, Block, Chip, Error, Geometry, Method, Page, PageBuffer, Reader};
-use stepstone_core::settings::{self, Settings};
-use stepstone_core::source::{self, Source};
 use stepstone_image::NandImage;
+use stepstone_io::source::{self, Source};
+use stepstone_nand::ecc::Order;
+use stepstone_nand::{self as nand, Block, Chip, Error, Geometry, Method, Page, PageBuffer, Reader};
+use stepstone_storage::install::{self, Install, Installed};
+use stepstone_storage::settings::{self, Settings};
 
 pub const BOTH_PAGE_SIZES: [Geometry; 2] = [Geometry::K9F1208, Geometry::K9F1G08];
 pub const ERASING: Method = Method { order: Order::Soft, erase: true, yaffs2: false };

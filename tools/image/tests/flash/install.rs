@@ -1,12 +1,14 @@
 //! Installing files into partitions.
 
 use crate::common::*;
-use stepstone_core::image::{self, Kind, uimage};
-use stepstone_core::install::{self, Error, FileSystem, Install, PIECE_SIZE};
-use stepstone_core::nand::{Chip, Geometry, WriteError};
-use stepstone_core::partitions::{Area, Table};
-use stepstone_core::{flat, health, unpack};
+use stepstone_fast::unpack;
+use stepstone_formats::image::{self, Kind, uimage};
+use stepstone_formats::program;
 use stepstone_image::{Builder, pack_kernel, pack_kernel_with};
+use stepstone_nand::wear;
+use stepstone_nand::{Chip, Geometry, WriteError};
+use stepstone_storage::install::{self, Error, FileSystem, Install, PIECE_SIZE};
+use stepstone_storage::partitions::{Area, Table};
 
 /// A chip whose kernel and root have four blocks each, with something after them.
 fn small_layout(geometry: Geometry) -> TestChip {
@@ -61,7 +63,7 @@ fn the_wrong_file_is_refused_before_any_erase() {
         ("kernel", &[], Error::Empty),
         ("kernel", &kernel[..8999], Error::Kernel(image::Error::CutShort)),
         ("kernel", &ubi(2048, 128 << 10), Error::Kernel(image::Error::NotAKernel(Kind::Unknown))),
-        ("loader", &kernel, Error::Loader(flat::Error::NotAnImage)),
+        ("loader", &kernel, Error::Loader(program::Error::NotAnImage)),
         ("env", &kernel, Error::IsSettings),
         ("root", &kernel, Error::NotARoot("a zImage")),
         ("root", &tar, Error::NotARoot("a tar archive")),
@@ -99,7 +101,7 @@ fn an_interrupted_install_is_never_taken_for_a_whole_kernel() {
         let mut refused = 0;
         before.for_each_cut(
             |chip| _ = chip.install("kernel", &new),
-            |mut chip| match health::kernel(&mut chip, kernel.range()) {
+            |mut chip| match stepstone_storage::stored_kernel::check(&mut chip, kernel.range()) {
                 Ok((_, length)) => {
                     assert!(chip.read(kernel.range(), length as usize).unwrap().ends_with(&new))
                 }
@@ -193,7 +195,7 @@ fn health_counts_bad_blocks_repairs_and_losses() {
     for (offset, bit) in [(0x6_0100, 0), (0xA_0000, 1), (0xA_1000, 2), (0xA_1001, 2)] {
         chip.image.flip_bit(offset, bit);
     }
-    let health = health::scan(&mut chip, 0x6_0000..0x56_0000, &mut |_| true).unwrap();
+    let health = wear::scan(&mut chip, 0x6_0000..0x56_0000, &mut |_| true).unwrap();
     assert_eq!((health.used_blocks, health.bad_blocks, health.repaired_bits), (3, 1, 2));
     assert_eq!((health.first_unreadable, health.ecc_name()), (Some(0xA_1000), Some("soft")));
 }

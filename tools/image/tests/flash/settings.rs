@@ -2,11 +2,11 @@
 
 use crate::common::*;
 use std::collections::BTreeMap;
-use stepstone_core::crc::crc32;
-use stepstone_core::nand::{Chip, Geometry, Writer};
-use stepstone_core::partitions::settings_areas;
-use stepstone_core::settings::{self, CAPACITY, Error, SIZE, Settings, Stored};
+use stepstone_fast::crc::crc32;
 use stepstone_image::CHIPS;
+use stepstone_nand::{Chip, Geometry, Writer};
+use stepstone_storage::partitions::settings_areas;
+use stepstone_storage::settings::{self, CAPACITY, Error, SIZE, Settings, Stored};
 
 /// Settings that differ in their first and last page, `length` bytes apart.
 fn generation(geometry: Geometry, number: u32, length: usize) -> Settings {

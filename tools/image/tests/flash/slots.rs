@@ -1,13 +1,13 @@
 //! The A/B logic on its own. The shipped binary is put through the same by the power-cut sweep.
 
 use crate::common::*;
-use stepstone_core::install::Error;
-use stepstone_core::nand::{self, Chip, Geometry};
-use stepstone_core::partitions::{Role, Table};
-use stepstone_core::slots::{self, Attempt, Fault, Half, Reason, Slot, Status};
-use stepstone_core::text::Shown;
-use stepstone_core::{bootargs, health, settings};
 use stepstone_image::{Builder, CHIPS};
+use stepstone_io::text::Shown;
+use stepstone_nand::{self as nand, Chip, Geometry};
+use stepstone_storage::install::Error;
+use stepstone_storage::partitions::{Role, Table};
+use stepstone_storage::slots::{self, Attempt, Fault, Half, Reason, Slot, Status};
+use stepstone_storage::{bootargs, settings};
 
 const LENGTH: usize = 700;
 const LAYOUT: &str = "nand:128k@0x60000(kernel_a),128k(root_a),128k(kernel_b),128k(root_b)";
@@ -37,7 +37,7 @@ fn boot(chip: &mut TestChip) -> Option<(Attempt, u64)> {
         let table = Table::of(&settings, chip.geometry()).unwrap();
         let [kernel, root] =
             [Role::Kernel, Role::Root].map(|role| Some(table.of_slot(role, attempt.slot)?.1.range()));
-        if let Ok((_, length)) = health::kernel(chip, kernel.clone()?) {
+        if let Ok((_, length)) = stepstone_storage::stored_kernel::check(chip, kernel.clone()?) {
             let kernel = chip.read(kernel?, length as usize).unwrap();
             let version = (0..3).find(|&version| kernel.ends_with(&zimage(version, LENGTH))).unwrap();
             assert_eq!(chip.read(root?, LENGTH), Ok(noise(version, LENGTH)), "kernel and root go together");

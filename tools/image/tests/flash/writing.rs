@@ -1,9 +1,9 @@
 //! Erasing and writing, on a chip that allows one program per page.
 
 use crate::common::*;
-use stepstone_core::ecc::Order;
-use stepstone_core::nand::{self, Block, Chip, Error, Geometry, Method, Page, WriteError, Writer};
-use stepstone_core::source;
+use stepstone_io::source;
+use stepstone_nand::ecc::Order;
+use stepstone_nand::{self as nand, Block, Chip, Error, Geometry, Method, Page, WriteError, Writer};
 
 const START: u32 = 0x6_0000;
 

@@ -1,8 +1,8 @@
 //! Jobs that reach the NAND through Linux's own driver and ECC, in the default partitions.
 
 use crate::system::{Error, File, reboot};
-use stepstone_core::crc::{Crc32, crc32};
-use stepstone_core::settings::SIZE;
+use stepstone_fast::crc::{Crc32, crc32};
+use stepstone_storage::settings::SIZE;
 
 /// Requests to an MTD device. Each code holds the size of its argument.
 const GET_INFO: usize = 0x8020_4D01;

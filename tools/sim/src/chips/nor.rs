@@ -143,14 +143,17 @@ impl NorChip {
         range.map(|offset| self.cells.byte(offset)).collect()
     }
 
-    /// Replaces the image file, which grows only as far as the chip has been programmed.
+    /// Rewrites the image file, which grows only as far as the chip has been programmed.
     pub fn save(&mut self) -> Result<(), Error> {
         if let Some((path, length)) = self.file.as_ref().filter(|_| self.unsaved) {
             let mut bytes = self.bytes(0..SIZE);
             bytes.truncate(
                 bytes.iter().rposition(|&byte| byte != 0xFF).map_or(0, |last| last + 1).max(*length),
             );
-            stepstone_files::replace(path, |file| file.write_all(&bytes))
+            std::fs::File::options()
+                .write(true)
+                .open(path)
+                .and_then(|mut file| file.write_all(&bytes))
                 .map_err(Error::file("write", path))?;
         }
         self.unsaved = false;

@@ -1,0 +1,164 @@
+//! What a kernel file's first bytes say about how to read the rest, and the reading itself.
+
+use super::layout::Layout;
+use super::{Error, Memory, Role, Span};
+use crate::image::uimage::{self, Compression, Contents, Header, Parts};
+use crate::image::{self, Kind, LINUX_ADDRESS, device_tree_length, zimage};
+use stepstone_fast::Section;
+use stepstone_fast::crc::Crc32;
+use stepstone_fast::unpack;
+use stepstone_io::source::Source;
+
+/// Beyond its end a zImage keeps its .bss, stack and heap, and an appended device tree.
+pub(super) const ZIMAGE_WORK_AREA: u32 = 1 << 20;
+
+/// What a kernel is taken to need until it is known to need more.
+pub(super) const KERNEL_ROOM: u32 = 16 << 20;
+
+/// A file's parts, and where its code goes.
+pub(super) struct Plan {
+    pub kind: Kind,
+    pub header: Option<Header>,
+    /// Where in the file the code starts.
+    pub offset: u32,
+    /// The stored lengths of the code, initrd and device tree; zero for those that the file lacks.
+    pub lengths: [u32; Parts::MOST],
+    /// Where the code must go. A zImage has no such place.
+    pub address: Option<u32>,
+    pub entry_offset: u32,
+}
+
+impl Plan {
+    /// `head` is at least the first page of the file. Only a raw Image needs its `length` told.
+    pub fn new(head: &[u8], length: Option<u32>, layout: &Layout) -> Result<Self, Error> {
+        let kind = Kind::of(head);
+        let mut plan =
+            Self { kind, header: None, offset: 0, lengths: [0; 3], address: None, entry_offset: 0 };
+        match kind {
+            Kind::ZImage => plan.lengths[0] = zimage::length(head)?,
+            Kind::RawImage => {
+                plan.lengths[0] = length.ok_or(Error::UnknownLength)?;
+                plan.address = Some(LINUX_ADDRESS);
+            }
+            Kind::UImage => plan.follow_header(head, layout)?,
+            _ => return Err(image::Error::NotAKernel(kind).into()),
+        }
+        Ok(plan)
+    }
+
+    fn follow_header(&mut self, head: &[u8], layout: &Layout) -> Result<(), Error> {
+        let header = Header::parse(head)?;
+        header.bootable()?;
+        self.header = Some(header);
+        self.offset = uimage::HEADER_SIZE as u32;
+        self.lengths[0] = header.size;
+        if header.contents == Contents::MULTI {
+            let parts = Parts::parse(&head[uimage::HEADER_SIZE..], header.size)?;
+            self.offset += parts.table_size();
+            self.lengths.iter_mut().zip(parts.lengths()).for_each(|(to, from)| *to = *from);
+        }
+
+        // Old images give the header's own address as `load`, and its end as `entry`.
+        let plain = header.compression == Compression::NONE;
+        let shifted = plain && header.entry.wrapping_sub(header.load) == uimage::HEADER_SIZE as u32;
+        let address = if shifted { header.entry } else { header.load };
+        // This holds for a zImage too: an address outside our RAM shows that it was made for another board.
+        layout.check(Role::Code, Span::new(address, self.lengths[0]))?;
+        self.entry_offset = header.entry.wrapping_sub(address);
+        let holds_zimage = plain && head.get(self.offset as usize..).map(Kind::of) == Some(Kind::ZImage);
+        self.address = Some(address).filter(|_| !holds_zimage || self.entry_offset != 0);
+        Ok(())
+    }
+
+    pub fn compression(&self) -> Compression {
+        self.header.map_or(Compression::NONE, |header| header.compression)
+    }
+
+    /// Reads the file into the places that `layout` gives, in one pass, and returns the code's length.
+    pub fn read(&self, source: &mut dyn Source, memory: &mut Memory, layout: &Layout) -> Result<u32, Error> {
+        let Some(header) = self.header else {
+            let place = bytes(memory, layout, Role::Code)?;
+            let length = self.read_code(source, place)?;
+            return if self.kind == Kind::ZImage {
+                read_appended_tree(source, place, length)
+            } else {
+                Ok(length)
+            };
+        };
+        source.skip(uimage::HEADER_SIZE)?;
+        let mut crc = Crc32::new();
+        let mut payload = Section::checked(source, header.size as usize, &mut crc);
+        let outcome = self.read_parts(&mut payload, memory, layout);
+        if !matches!(outcome, Err(Error::Flash(_))) {
+            // Damage upsets an unpacker in many ways, and the checksum names the true cause.
+            payload.finish()?;
+            header.confirm(crc.value())?;
+        }
+        outcome
+    }
+
+    fn read_parts(
+        &self,
+        source: &mut dyn Source,
+        memory: &mut Memory,
+        layout: &Layout,
+    ) -> Result<u32, Error> {
+        source.skip(self.offset as usize - uimage::HEADER_SIZE)?;
+        let length = self.read_code(source, bytes(memory, layout, Role::Code)?)?;
+        for (pair, role) in self.lengths.windows(2).zip([Role::Initrd, Role::DeviceTree]) {
+            if pair[1] != 0 {
+                source.skip(pair[0].wrapping_neg() as usize % 4)?;
+                source.read(bytes(memory, layout, role)?)?;
+            }
+        }
+        Ok(length)
+    }
+
+    fn read_code(&self, source: &mut dyn Source, place: &mut [u8]) -> Result<u32, Error> {
+        let stored = self.lengths[0];
+        let unpack = match self.compression() {
+            Compression::LZ4 => unpack::lz4,
+            Compression::GZIP => unpack::gzip,
+            _ => {
+                source.read(place.get_mut(..stored as usize).ok_or(Error::NoRoom(Role::Code, stored))?)?;
+                return Ok(stored);
+            }
+        };
+        let mut packed = Section::new(source, stored as usize);
+        packed.expect_slow_use(true)?;
+        let unpacked = unpack(&mut packed, place);
+        packed.expect_slow_use(false)?;
+        let length = unpacked?;
+        packed.finish()?;
+        Ok(length as u32)
+    }
+}
+
+fn bytes<'a>(memory: &'a mut Memory, layout: &Layout, role: Role) -> Result<&'a mut [u8], Error> {
+    let span = layout.get(role);
+    memory.get(span).ok_or(Error::NoRoom(role, span.len()))
+}
+
+/// A zImage's header does not count a device tree appended to it, so the only way to know is to look.
+fn read_appended_tree(source: &mut dyn Source, place: &mut [u8], length: u32) -> Result<u32, Error> {
+    const PROBE: usize = 8;
+    let tree = place.get_mut(length as usize..).unwrap_or_default();
+    // What follows the kernel may be the partition's end or stale pages, and then it is no tree.
+    let found = tree.get_mut(..PROBE).and_then(|head| source.read(head).ok());
+    let Some(size) = found.and_then(|()| device_tree_length(tree)) else { return Ok(length) };
+    let rest = tree.get_mut(PROBE..size as usize).filter(|_| size <= ZIMAGE_WORK_AREA / 2);
+    source.read(rest.ok_or(Error::DeviceTree)?)?;
+    Ok(length + size)
+}
+
+/// Copies the zImage or uImage that `source` starts with as it is, and returns its length.
+pub fn fetch(source: &mut dyn Source, into: &mut [u8]) -> Result<u32, Error> {
+    let head = source.peek()?;
+    let is_zimage = Kind::of(head) == Kind::ZImage;
+    let length = match is_zimage {
+        true => zimage::length(head)?,
+        false => Header::parse(head)?.size.saturating_add(uimage::HEADER_SIZE as u32),
+    };
+    source.read(into.get_mut(..length as usize).ok_or(Error::NoRoom(Role::File, length))?)?;
+    if is_zimage { read_appended_tree(source, into, length) } else { Ok(length) }
+}

@@ -1,0 +1,63 @@
+//! As much of IPv4 as a loader needs: ARP, ping, DHCP and TFTP.
+//!
+//! Frames are read and written with `smoltcp::wire`. Its interface and sockets are left out: they
+//! are a sixth of the loader's 128 KiB, and a loader holds one conversation at a time.
+
+#![cfg_attr(not(test), no_std)]
+#![forbid(unsafe_code)]
+
+pub mod dhcp;
+mod frame;
+pub mod tftp;
+
+pub use frame::{Message, Station};
+pub use smoltcp::wire::{EthernetAddress, Ipv4Address};
+
+use ufmt::{Formatter, uDisplay, uWrite, uwrite};
+
+/// Shows an IPv4 address.
+pub struct Dotted(pub Ipv4Address);
+
+impl Dotted {
+    /// The address as text.
+    pub fn text(&self) -> heapless::String<15> {
+        let mut text = heapless::String::new();
+        // The longest address fits.
+        uwrite!(text, "{}", self).ok();
+        text
+    }
+}
+
+impl uDisplay for Dotted {
+    fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
+        let mut dot = "";
+        for octet in self.0.octets() {
+            uwrite!(f, "{}{}", dot, u32::from(octet))?;
+            dot = ".";
+        }
+        Ok(())
+    }
+}
+
+/// Reads an address such as `192.168.1.10`.
+pub fn parse_ip(text: &str) -> Option<Ipv4Address> {
+    let mut octets = [0; 4];
+    parse_octets(text, b'.', 10, &mut octets).map(|()| octets.into())
+}
+
+/// Reads an address such as `02:00:00:00:24:40`, which must be one that a station may have.
+pub fn parse_mac(text: &str) -> Option<EthernetAddress> {
+    let mut octets = [0; 6];
+    parse_octets(text, b':', 16, &mut octets)?;
+    Some(EthernetAddress(octets)).filter(|mac| mac.is_unicast() && octets != [0; 6])
+}
+
+fn parse_octets(text: &str, separator: u8, radix: u32, octets: &mut [u8]) -> Option<()> {
+    let mut parts = text.as_bytes().trim_ascii().split(|&byte| byte == separator);
+    for octet in octets {
+        for &digit in parts.next().filter(|part| !part.is_empty())? {
+            *octet = u8::try_from(u32::from(*octet) * radix + char::from(digit).to_digit(radix)?).ok()?;
+        }
+    }
+    parts.next().is_none().then_some(())
+}

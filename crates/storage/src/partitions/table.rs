@@ -1,0 +1,215 @@
+//! The partitions, checked against the chip and each other.
+
+use super::{Error, FIXED_END, default_mtdparts, loader_area, mtdparts};
+use crate::settings::Settings;
+use crate::slots::Slot;
+use core::ops::Range;
+use stepstone_nand::Geometry;
+
+/// The most partitions that a table can have.
+pub const MOST: usize = 16;
+
+/// What a partition is for, which its name tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The program that the board starts.
+    Loader,
+    /// The two settings copies.
+    Settings,
+    /// A kernel.
+    Kernel,
+    /// A root file system.
+    Root,
+    /// Anything else.
+    Other,
+}
+
+/// The names met in tutorials and in other loaders' tables.
+const NAMES: [(Role, &str); 4] = [
+    (Role::Loader, "loader u-boot uboot bootloader boot supervivi vivi vboot barebox"),
+    (Role::Settings, "settings env u-boot_env u-boot-env params param"),
+    (Role::Kernel, "kernel linux"),
+    (Role::Root, "root rootfs"),
+];
+
+impl Role {
+    /// The role that a name stands for, and the slot if it ends in `_a` or `_b`.
+    pub(crate) fn of(name: &str) -> (Self, Option<Slot>) {
+        let (stem, slot) = match name.as_bytes() {
+            [stem @ .., b'_', b'a'] => (stem, Some(Slot::A)),
+            [stem @ .., b'_', b'b'] => (stem, Some(Slot::B)),
+            whole => (whole, None),
+        };
+        let known = |names: &str| names.as_bytes().split(|&byte| byte == b' ').any(|known| known == stem);
+        match NAMES.iter().find(|(_, names)| known(names)) {
+            Some(&(role @ (Self::Kernel | Self::Root), _)) => (role, slot),
+            Some(&(role, _)) if slot.is_none() => (role, None),
+            _ => (Self::Other, None),
+        }
+    }
+}
+
+/// A stretch of flash, in bytes from the start of the chip, and what it is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Area {
+    /// Its first byte.
+    pub start: u32,
+    /// The byte after its last.
+    pub end: u32,
+    /// What it is for.
+    pub role: Role,
+    /// The slot that it belongs to, if there are two.
+    pub slot: Option<Slot>,
+}
+
+impl Area {
+    /// Its bytes.
+    pub fn range(self) -> Range<u32> {
+        self.start..self.end
+    }
+
+    /// Its size, bad blocks included.
+    pub fn size(self) -> u32 {
+        self.end - self.start
+    }
+}
+
+/// One entry of `mtdparts`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Partition<'a> {
+    /// Its name, which may be empty.
+    pub name: &'a str,
+    /// Where it is.
+    pub area: Area,
+}
+
+const UNUSED: Partition =
+    Partition { name: "", area: Area { start: 0, end: 0, role: Role::Other, slot: None } };
+
+/// The partitions of a chip. They are in Linux's order: the one at index 3 is `/dev/mtd3`.
+#[derive(Clone, Debug)]
+pub struct Table<'a> {
+    geometry: Geometry,
+    devices: &'a str,
+    id: &'a str,
+    list: &'a str,
+    partitions: [Partition<'a>; MOST],
+    count: usize,
+    booting: Slot,
+}
+
+impl<'a> Table<'a> {
+    /// The partitions that the settings give, or the default ones if `mtdparts` is not set.
+    pub fn of(settings: &'a Settings, geometry: Geometry) -> Result<Self, Error> {
+        let mut table =
+            Self::parse(settings.get("mtdparts").unwrap_or(default_mtdparts(geometry)), geometry)?;
+        table.booting = Slot::booting(settings);
+        Ok(table)
+    }
+
+    /// Parses and checks a value for `mtdparts`.
+    pub fn parse(value: &'a str, geometry: Geometry) -> Result<Self, Error> {
+        let devices = mtdparts::devices(value);
+        let (id, list) = mtdparts::nand_device(devices).ok_or(Error::Syntax(0))?;
+        let mut table =
+            Self { geometry, devices, id, list, partitions: [UNUSED; MOST], count: 0, booting: Slot::A };
+        let (mut rest, mut next) = (Some(list), 0);
+        while let Some(list) = rest {
+            let index = table.count;
+            let (entry, after) = mtdparts::entry(list).ok_or(Error::Syntax(index))?;
+            if entry.size.is_none() && after.is_some() {
+                // Linux allows nothing after the partition that takes the rest.
+                return Err(Error::Overlap(index + 1));
+            }
+            let start = entry.offset.unwrap_or(next);
+            next = entry.size.map_or(geometry.size(), |size| start.saturating_add(size));
+            let (role, slot) = Role::of(entry.name);
+            table.add(Partition { name: entry.name, area: Area { start, end: next, role, slot } })?;
+            rest = after;
+        }
+        Ok(table)
+    }
+
+    fn add(&mut self, new: Partition<'a>) -> Result<(), Error> {
+        let (index, area) = (self.count, new.area);
+        if area.start >= area.end || area.end > self.geometry.size() {
+            return Err(Error::OffChip(index));
+        }
+        if (area.start | area.end) & (self.geometry.block_size() - 1) != 0 {
+            return Err(Error::Unaligned(index));
+        }
+        for old in self.partitions() {
+            if area.start < old.area.end && old.area.start < area.end {
+                return Err(Error::Overlap(index));
+            }
+            let same_job =
+                area.role != Role::Other && (old.area.role, old.area.slot) == (area.role, area.slot);
+            if same_job || (old.name == new.name && !new.name.is_empty()) {
+                return Err(Error::SameName(index));
+            }
+        }
+        // The factory's table draws the line between loader and settings at 0x40000 on every chip, and its
+        // kernels cannot be told otherwise. So any line will do, since `find` goes by the fixed areas.
+        let in_place = match area.role {
+            Role::Loader => area.start == 0 && area.end <= FIXED_END,
+            Role::Settings => area.start >= loader_area(self.geometry).end && area.end == FIXED_END,
+            _ => area.start >= FIXED_END,
+        };
+        if !in_place {
+            return Err(Error::FixedArea(index));
+        }
+        *self.partitions.get_mut(index).ok_or(Error::TooMany)? = new;
+        self.count += 1;
+        Ok(())
+    }
+
+    /// The partitions as Linux will see them.
+    pub fn partitions(&self) -> &[Partition<'a>] {
+        &self.partitions[..self.count]
+    }
+
+    /// The area that a user means by a name.
+    ///
+    /// Any name for the loader or the settings gives their fixed area. With two slots, `kernel` and `root`
+    /// are those of the slot that boots.
+    pub fn find(&self, name: &str) -> Result<Area, Error> {
+        let (role, slot) = Role::of(name);
+        let loader_end = loader_area(self.geometry).end;
+        match role {
+            Role::Loader => Some(Area { start: 0, end: loader_end, role, slot }),
+            Role::Settings => Some(Area { start: loader_end, end: FIXED_END, role, slot }),
+            Role::Other => {
+                self.partitions().iter().find(|partition| partition.name == name).map(|found| found.area)
+            }
+            _ if slot.is_some() => self.exactly(role, slot).map(|(_, area)| area),
+            _ => self.of_slot(role, self.booting).map(|(_, area)| area),
+        }
+        .ok_or(Error::Unknown)
+    }
+
+    /// A slot's kernel or root, with its index. One that belongs to no slot serves both.
+    pub fn of_slot(&self, role: Role, slot: Slot) -> Option<(usize, Area)> {
+        self.exactly(role, Some(slot)).or_else(|| self.exactly(role, None))
+    }
+
+    /// Whether there are two slots, A and B.
+    pub fn has_slots(&self) -> bool {
+        Slot::BOTH.iter().all(|&slot| self.exactly(Role::Kernel, Some(slot)).is_some())
+    }
+
+    fn exactly(&self, role: Role, slot: Option<Slot>) -> Option<(usize, Area)> {
+        let areas = self.partitions().iter().map(|partition| partition.area);
+        areas.enumerate().find(|(_, area)| (area.role, area.slot) == (role, slot))
+    }
+
+    /// The pieces of the argument that tells Linux these partitions.
+    pub fn kernel_argument(&self) -> [&'a str; 4] {
+        // Mainline Linux calls the chip `nand` and ignores other IDs, such as the tutorials' `mini2440-nand`.
+        let [again, list] = if self.id == "nand" { ["", ""] } else { [";nand:", self.list] };
+        ["mtdparts=", self.devices, again, list]
+    }
+
+    pub(super) fn geometry(&self) -> Geometry {
+        self.geometry
+    }
+}

@@ -1,0 +1,126 @@
+//! Which slot to boot.
+
+use super::state::{Fault, Notes, Slot, State};
+use crate::settings::Settings;
+use stepstone_nand::Chip;
+use ufmt::{Formatter, uDisplay, uWrite, uwrite};
+
+/// A slot to load and start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    /// The slot.
+    pub slot: Slot,
+    /// Why this one.
+    pub reason: Reason,
+    /// The other slot has failed in this boot, so there is nothing left to fall back on.
+    is_last: bool,
+}
+
+/// Why a slot was chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// It is the confirmed one.
+    Confirmed,
+    /// It is on trial, and this try has been counted.
+    Trial {
+        /// Which try this is, from 1.
+        number: u32,
+        /// The tries allowed.
+        limit: u32,
+    },
+    /// The other slot was given up, in this boot or an earlier one.
+    OtherDropped(Fault),
+    /// The other slot is on trial, but the try could not be counted, so it might never end.
+    CannotCount,
+    /// It has no tries left or is not confirmed, but the other is worse.
+    LastResort,
+}
+
+impl Attempt {
+    /// A slot that a user boots by name: nothing is counted, and nothing is fallen back on.
+    pub fn chosen_by_hand(slot: Slot) -> Self {
+        Self { slot, reason: Reason::Confirmed, is_last: true }
+    }
+
+    /// Whether the kernel must start under the watchdog.
+    pub fn is_trial(&self) -> bool {
+        matches!(self.reason, Reason::Trial { .. })
+    }
+}
+
+/// Chooses the slot to boot. A trial is counted in flash before it starts; a confirmed boot writes nothing.
+pub fn choose(chip: &mut dyn Chip, settings: &mut Settings) -> Attempt {
+    let mut state = State::of(settings);
+    let slot = state.booting;
+    match state.tries {
+        None => attempt(&state, slot, false),
+        Some(tries) if tries < state.limit => {
+            state.tries = Some(tries + 1);
+            // An updater under Linux need not know of the notes: starting a trial vouches for the slot.
+            state.notes[slot as usize] = Notes::default();
+            match state.commit(chip, settings) {
+                Ok(()) => Attempt {
+                    slot,
+                    reason: Reason::Trial { number: tries + 1, limit: state.limit },
+                    is_last: false,
+                },
+                Err(_) => Attempt { slot: slot.other(), reason: Reason::CannotCount, is_last: false },
+            }
+        }
+        Some(_) => {
+            give_up(chip, settings, &mut state, slot, Fault::Unconfirmed);
+            attempt(&state, state.booting, false)
+        }
+    }
+}
+
+/// Gives up the slot whose kernel could not be loaded, and chooses the other if it can be booted.
+pub fn fall_back(chip: &mut dyn Chip, settings: &mut Settings, failed: Attempt) -> Option<Attempt> {
+    let mut state = State::of(settings);
+    let other = failed.slot.other();
+    let notes = state.notes[other as usize];
+    if failed.is_last || notes.is_partial() {
+        return None;
+    }
+    // With both kernels damaged, the blame would otherwise be passed back and forth at every boot.
+    if state.tries.is_some() || notes.dropped != Some(Fault::Damaged) {
+        give_up(chip, settings, &mut state, failed.slot, Fault::Damaged);
+    }
+    state.notes[failed.slot as usize].dropped = Some(Fault::Damaged);
+    Some(attempt(&state, other, true))
+}
+
+fn give_up(chip: &mut dyn Chip, settings: &mut Settings, state: &mut State, slot: Slot, fault: Fault) {
+    state.notes[slot as usize].dropped = Some(fault);
+    state.tries = None;
+    if !state.notes[slot.other() as usize].is_partial() {
+        state.booting = slot.other();
+    }
+    // If this is not saved, the next boot finds the same facts and comes to the same choice.
+    let _ = state.commit(chip, settings);
+}
+
+fn attempt(state: &State, slot: Slot, is_last: bool) -> Attempt {
+    let reason = if state.notes[slot as usize] == Notes::default() {
+        state.notes[slot.other() as usize].dropped.map_or(Reason::Confirmed, Reason::OtherDropped)
+    } else {
+        Reason::LastResort
+    };
+    Attempt { slot, reason, is_last }
+}
+
+impl uDisplay for Attempt {
+    fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
+        uwrite!(f, "slot {}", self.slot.letter())?;
+        let why = match self.reason {
+            Reason::Confirmed => return Ok(()),
+            Reason::Trial { number, limit } => return uwrite!(f, ", trial {} of {}", number, limit),
+            Reason::LastResort => {
+                return f.write_str(", unconfirmed, as a last resort: nothing better is left");
+            }
+            Reason::OtherDropped(fault) => fault.text(),
+            Reason::CannotCount => "cannot be tried: the settings cannot be saved",
+        };
+        uwrite!(f, "; slot {} {}", self.slot.other().letter(), why)
+    }
+}

@@ -1,0 +1,7 @@
+//! Files over a plain cable: XMODEM and YMODEM on the serial line, and DNW on USB.
+
+#![cfg_attr(not(test), no_std)]
+#![forbid(unsafe_code)]
+
+pub mod dnw;
+pub mod modem;

@@ -1,0 +1,117 @@
+//! Typing commands and reading their answers.
+
+use crate::{Error, Link};
+use std::time::Duration;
+use stepstone_image::CHIPS;
+use stepstone_io::number::hex;
+use stepstone_nand::{Block, Geometry};
+use stepstone_shell::{ERROR_PREFIX, PROMPT, QUESTION, TEXT_LIMIT};
+
+/// Slow commands show their progress, so this much silence means that the board is gone.
+const SILENCE: Duration = Duration::from_secs(15);
+
+impl Link<'_> {
+    /// Runs a command, says yes if it asks, and returns what it printed.
+    pub fn command(&mut self, command: &str) -> Result<String, Error> {
+        self.type_line(command)?;
+        self.answer(command, false)
+    }
+
+    /// Types a line, and ends it only once the echo shows that it arrived as it was meant.
+    pub(crate) fn type_line(&mut self, line: &str) -> Result<(), Error> {
+        if line.len() > TEXT_LIMIT || line.contains(char::is_control) {
+            return Err(Error::Unsuitable(format!(
+                "{line:?} is too long to type, or holds a control character"
+            )));
+        }
+        self.wire.heard.clear();
+        self.wire.send(line)?;
+        self.wire.expect(line, SILENCE)?;
+        self.wire.send("\r")?;
+        self.wire.expect("\n", SILENCE)?;
+        self.wire.heard.clear();
+        Ok(())
+    }
+
+    /// Reads up to the prompt. If `watched`, the board's progress is passed on.
+    pub(crate) fn answer(&mut self, command: &str, watched: bool) -> Result<String, Error> {
+        loop {
+            match self.wire.listen(&[PROMPT, QUESTION, "%"], SILENCE)?.ok_or(Error::Lost)? {
+                PROMPT => return self.verdict(command),
+                QUESTION => self.wire.send("y\r")?,
+                _ => {
+                    let text = self.wire.text();
+                    let shown = text
+                        .rsplit(['\r', '\n'])
+                        .next()
+                        .and_then(|line| line.trim_end_matches('%').split_once(' '));
+                    if let Some((step, Ok(percent))) = shown.map(|(step, percent)| (step, percent.parse()))
+                        && watched
+                    {
+                        self.progress(step, percent, 100);
+                    }
+                }
+            }
+        }
+    }
+
+    /// What was heard before the prompt, as it would stand on a screen, unless that is a refusal.
+    pub(crate) fn verdict(&self, command: &str) -> Result<String, Error> {
+        let text = self.wire.text();
+        let lines = text.trim_end_matches(PROMPT).lines().filter_map(|line| line.rsplit('\r').next());
+        let text = lines.filter(|line| !line.contains(QUESTION)).collect::<Vec<_>>().join("\n");
+        match format!("\n{text}").split_once(&format!("\n{ERROR_PREFIX}")) {
+            Some((_, reason)) => {
+                Err(Error::Refused { command: command.into(), reason: reason.trim().into() })
+            }
+            None => Ok(text.trim().into()),
+        }
+    }
+
+    /// The CRC-32 of the board's memory.
+    pub(crate) fn crc32(&mut self, address: u32, length: usize) -> Result<u32, Error> {
+        let answer = self.command(&format!("crc32 {address:x} {length:x}"))?;
+        last_number(&answer).ok_or(Error::Unexpected(answer))
+    }
+
+    /// The shape of the board's NAND chip.
+    pub(crate) fn geometry(&mut self) -> Result<Geometry, Error> {
+        let answer = self.command("nand info")?;
+        let has_size = |geometry: &Geometry| answer.contains(&format!("{} MiB", geometry.size() >> 20));
+        let mut chips = CHIPS.iter().map(|(_, geometry)| *geometry);
+        chips.find(has_size).ok_or(Error::Unexpected(answer))
+    }
+
+    /// The blocks that are marked bad.
+    pub(crate) fn bad_blocks(&mut self, geometry: Geometry) -> Result<Vec<Block>, Error> {
+        Ok(self
+            .command("nand bad")?
+            .lines()
+            .filter_map(last_number)
+            .map(|offset| geometry.block_at(offset))
+            .collect())
+    }
+}
+
+/// The eight hexadecimal digits that end a line.
+fn last_number(line: &str) -> Option<u32> {
+    line.split_whitespace().last().filter(|word| word.len() == 8).and_then(hex)
+}
+
+/// Makes any text one word of a command.
+pub(crate) fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use stepstone_shell::{Script, Words};
+
+    #[test]
+    fn quoted_text_stays_one_word() {
+        let text = r#"it's; $(a) \ "b" && #c"#;
+        let (line, mut words) = (super::quote(text), Words::default());
+        assert_eq!(Script::new(&line, &mut words).unwrap().next(true, &|_| None, &mut words), Ok(true));
+        assert_eq!((words.count(), words.get(0)), (1, Some(text)));
+    }
+}

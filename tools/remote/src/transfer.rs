@@ -1,0 +1,150 @@
+//! Moving bytes to and from the board's RAM: packed, at the highest rate that works, and checked.
+
+use crate::connect::SETTLING;
+use crate::{Error, Event, Link};
+use flate2::Compression;
+use flate2::read::GzEncoder;
+use std::io::Read;
+use std::time::Duration;
+use stepstone_fast::crc::crc32;
+use stepstone_fast::unpack;
+use stepstone_shell::PROMPT;
+use stepstone_transfer::modem::{self, Line, READY, Sender};
+
+/// The rates above the console's that the board can make, fastest first.
+pub(crate) const FAST_RATES: [u32; 3] = [921_600, 460_800, 230_400];
+
+/// Where files go in the board's RAM.
+pub(crate) const FILE: u32 = 0x3000_0000;
+/// Where packed bytes stay on their way, above the largest file and below the loader.
+const PACKED: u32 = 0x3380_0000;
+/// The largest file.
+pub(crate) const FILE_LIMIT: usize = (PACKED - FILE) as usize;
+/// Bytes packed and sent at a time, which bounds what a failed transfer wastes.
+const CHUNK: usize = 2 << 20;
+/// How long the board waits for us at another rate before it goes back to the usual one.
+const START_SECONDS: u32 = 3;
+/// The board ends a transfer at another rate only when it sees this at the usual one.
+const ESCAPE: &str = "\x1b";
+/// How often to try at the console's own rate.
+const LAST_TRIES: u32 = 2;
+
+/// A file's place in a longer job, for showing progress.
+#[derive(Clone, Copy)]
+pub(crate) struct Share<'a> {
+    pub step: &'a str,
+    pub before: usize,
+    pub total: usize,
+}
+
+impl Link<'_> {
+    /// Puts `bytes` at `address`, where they count as the last download.
+    pub(crate) fn upload(&mut self, address: u32, bytes: &[u8], share: Share) -> Result<(), Error> {
+        for (offset, chunk) in (0..).step_by(CHUNK).zip(bytes.chunks(CHUNK)) {
+            let mut packed = Vec::new();
+            GzEncoder::new(chunk, Compression::default())
+                .read_to_end(&mut packed)
+                .expect("memory cannot fail");
+            let command = |rate| format!("loady {PACKED:x} {rate} {START_SECONDS}");
+            self.transfer(&command, &mut |line, observer| {
+                let mut sender = Sender::ymodem(line, packed.len() as u32)?;
+                let blocks = packed.chunks(1024);
+                let count = blocks.len();
+                for (index, block) in blocks.enumerate() {
+                    sender.write(block)?;
+                    let done = share.before
+                        + offset
+                        + (chunk.len() as u64 * (index as u64 + 1) / count as u64) as usize;
+                    observer(Event::progress(share.step, done, share.total));
+                }
+                sender.finish()
+            })?;
+            self.command(&format!("unzip {PACKED:x} {:x}", address + offset as u32))?;
+        }
+        if self.crc32(address, bytes.len())? != crc32(bytes) {
+            return Err(Error::Unexpected("a file changed in the board's RAM; run mtest".into()));
+        }
+        self.command(&format!("setenv fileaddr {address:x}; setenv filesize {:x}", bytes.len())).map(drop)
+    }
+
+    /// Fetches `length` bytes at [`FILE`], whose CRC-32 the board has given as `crc`.
+    pub(crate) fn download(&mut self, length: usize, crc: u32) -> Result<Vec<u8>, Error> {
+        self.command(&format!("lz4 {FILE:x} {PACKED:x} {length:x}"))?;
+        let mut bytes = vec![0; length];
+        self.transfer(&|rate| format!("sendy {PACKED:x} $filesize {rate}"), &mut |line, _| {
+            let mut packed = Vec::new();
+            modem::receive(line, START_SECONDS, 2 * CHUNK as u32, &mut |piece| {
+                packed.extend_from_slice(piece)
+            })?;
+            let whole = unpack::lz4(&mut &packed[..], &mut bytes) == Ok(length) && crc32(&bytes) == crc;
+            if whole { Ok(()) } else { Err(modem::Error::Noisy) }
+        })?;
+        Ok(bytes)
+    }
+
+    /// Types the `command` for a rate and runs our side of its transfer, at ever lower rates until it works.
+    fn transfer(&mut self, command: &dyn Fn(u32) -> String, exchange: Exchange) -> Result<(), Error> {
+        let mut tries = LAST_TRIES;
+        loop {
+            let usual = self.options.baud;
+            let rate =
+                FAST_RATES.into_iter().find(|&rate| rate <= self.rate && rate > usual).unwrap_or(usual);
+            // An adapter may lack a rate; that shows before the board is asked to change.
+            let supported = rate == usual || self.wire.serial.set_baud(rate).is_ok();
+            self.set_baud(usual)?;
+            if supported {
+                let Err(error) = self.attempt(&command(rate), rate, exchange)? else { return Ok(()) };
+                self.regain_prompt()?;
+                tries -= u32::from(rate == usual);
+                if tries == 0 {
+                    return Err(Error::Transfer(error));
+                }
+            }
+            if rate != usual {
+                self.note(format!("The line does not carry {rate} baud; trying a lower rate"));
+                self.rate = rate - 1;
+            }
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        command: &str,
+        rate: u32,
+        exchange: Exchange,
+    ) -> Result<Result<(), modem::Error>, Error> {
+        let patience = Duration::from_secs(START_SECONDS.into());
+        self.type_line(command)?;
+        if self.wire.listen(&[READY, PROMPT], patience)?.ok_or(Error::Lost)? == PROMPT {
+            return Err(Error::Unexpected(self.verdict(command)?));
+        }
+        self.wire.expect("\n", patience)?;
+        let changes = rate != self.options.baud;
+        if changes {
+            self.set_baud(rate)?;
+            self.wire.is_quiet(SETTLING)?;
+        }
+        let outcome = self.wire.modem(|line| exchange(line, self.observer))?;
+        if changes {
+            // Our last byte must leave, and the board must change back, before we speak again.
+            self.wire.is_quiet(SETTLING)?;
+            self.set_baud(self.options.baud)?;
+            self.wire.send(ESCAPE)?;
+        }
+        if outcome.is_err() {
+            return Ok(outcome);
+        }
+        self.wire.heard.clear();
+        match self.answer(command, false) {
+            Err(Error::Refused { .. }) => Ok(Err(modem::Error::Incomplete)),
+            answer => answer.map(|_| Ok(())),
+        }
+    }
+
+    fn set_baud(&mut self, rate: u32) -> Result<(), Error> {
+        self.wire.serial.set_baud(rate).map_err(Error::Unplugged)
+    }
+}
+
+/// The host's side of a transfer.
+type Exchange<'a> = &'a mut dyn FnMut(&mut dyn Line, &mut dyn FnMut(Event)) -> Result<(), modem::Error>;
