@@ -1,7 +1,7 @@
 //! Builds and examines NAND image files, which hold each page followed by its spare bytes.
 //!
 //! ```
-//! use stepstone_core::nand::Geometry;
+//! use stepstone_nand::Geometry;
 //!
 //! let mut builder = stepstone_image::Builder::new(Geometry::K9F1G08);
 //! builder.bad_block(45)?.set("bootdelay", "3")?.install("root", b"a file system")?;
