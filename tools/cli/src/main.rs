@@ -1,5 +1,6 @@
 //! Builds images for the Mini2440, burns them and simulates the board.
 
+mod card;
 mod completions;
 mod dnw;
 mod image;
@@ -45,6 +46,7 @@ enum Command {
     Flash(port::Flash),
     Backup(port::Backup),
     Restore(port::Restore),
+    Card(card::Card),
     Console(port::Console),
     Dnw(dnw::Dnw),
     Completions(completions::Completions),
@@ -62,6 +64,7 @@ impl Command {
             Self::Flash(flash) => flash.run()?,
             Self::Backup(backup) => backup.run()?,
             Self::Restore(restore) => restore.run()?,
+            Self::Card(card) => card.run()?,
             Self::Console(console) => console.run()?,
             Self::Dnw(dnw) => dnw.run()?,
             Self::Completions(completions) => completions.run()?,

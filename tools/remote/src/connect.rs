@@ -1,10 +1,11 @@
 //! Getting a board to the prompt, whatever it was doing.
 
 use crate::wire::Wire;
-use crate::{Error, Event, Link, Options, Serial, supervivi};
+use crate::{Error, Event, Link, Options, Serial, supervivi, uboot};
 use std::time::Duration;
 use stepstone_io::text::CTRL_C;
 use stepstone_shell::PROMPT;
+use stepstone_transfer::modem::Sender;
 
 /// The loader looks for a key for 50 ms after reset, so one must come more often than that.
 const KEY_PERIOD: Duration = Duration::from_millis(20);
@@ -14,9 +15,25 @@ const KEYS_BETWEEN_CANCELS: usize = 50;
 pub(crate) const SETTLING: Duration = Duration::from_millis(40);
 /// The longest that the board takes to give up a transfer, with some to spare.
 const RECOVERY: Duration = Duration::from_secs(20);
+/// How long an old loader may take over a step.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+/// This many spaces that come back, and nothing else, show a shell that has them in its line.
+const ECHOES: usize = 4;
+
+/// Where an old loader is told to put ours.
+pub(crate) const RAM_ADDRESS: u32 = 0x3000_8000;
+
+/// How the menus end of supervivi and of the boards' U-Boots. In all of them, `q` leaves.
+const MENUS: [&str; 2] = ["Enter your selection:", "Enter your Selection:"];
+/// A menu may have been left inside another.
+const MENU_DEPTH: usize = 3;
+/// Part of Stepstone's first line.
+const BANNER: &str = ", started from ";
+/// Superboot's first word. It has no shell, but an SD card can make it start Stepstone.
+const SUPERBOOT: &str = "Superboot";
 
 impl<'a> Link<'a> {
-    /// Catches the prompt. A board in supervivi is given the loader to run from RAM, which changes no flash.
+    /// Catches the prompt. A board in supervivi or U-Boot is given the loader to run from RAM, which changes no flash.
     pub fn connect(
         serial: &'a mut dyn Serial,
         options: Options<'a>,
@@ -24,18 +41,20 @@ impl<'a> Link<'a> {
     ) -> Result<Self, Error> {
         let wire = Wire { serial, heard: Vec::new() };
         let mut link = Self { wire, options, observer, rate: options.fastest_baud, visiting: None };
-        let prompts = [PROMPT, supervivi::MENU, supervivi::PROMPT];
-        let mut found = link.hold_key(&prompts, options.wait.min(Duration::from_secs(1)))?;
-        if found.is_none() {
-            link.note("Waiting for the board: switch it on, or press its reset button");
-            found = link.hold_key(&prompts, options.wait)?;
-        }
+        let found = link.find_a_shell()?;
+        let after_superboot = link.has_heard(SUPERBOOT);
         match (found, options.loader) {
-            (Some(PROMPT), _) => {}
-            (Some(prompt), Some(loader)) => {
-                link.start_through_supervivi(prompt, loader)?;
+            (Some(PROMPT), loader) => link.visiting = loader.filter(|_| after_superboot),
+            (Some(shell @ (supervivi::PROMPT | uboot::INTERRUPTED)), Some(loader)) => {
+                if shell == supervivi::PROMPT {
+                    link.start_through_supervivi(loader)?;
+                } else if let Some(machine) = link.start_through_uboot(loader)? {
+                    link.note(format!("U-Boot gives Linux machine number {machine}"));
+                }
+                link.hold_key(&[PROMPT], PATIENCE)?.ok_or(Error::Lost)?;
                 link.visiting = Some(loader);
             }
+            _ if after_superboot => return Err(Error::Superboot),
             _ if link.wire.heard.is_empty() => return Err(Error::Silent),
             _ => return Err(Error::Foreign(last_words(&link.wire.text()))),
         }
@@ -43,22 +62,86 @@ impl<'a> Link<'a> {
         Ok(link)
     }
 
-    /// Holds the space bar, which stops both loaders from booting, until one of `prompts` shows.
+    /// Waits for any loader that takes commands, leaves its menu, and returns the text that gave it away.
+    fn find_a_shell(&mut self) -> Result<Option<&'static str>, Error> {
+        let signs = [PROMPT, supervivi::PROMPT, uboot::INTERRUPTED, MENUS[0], MENUS[1]];
+        let mut found = self.hold_key(&signs, self.options.wait.min(Duration::from_secs(1)))?;
+        if found.is_none() {
+            self.note("Waiting for the board: switch it on, or press its reset button");
+            found = self.hold_key(&signs, self.options.wait)?;
+        }
+        for _ in 0..MENU_DEPTH {
+            if found.is_some_and(|sign| MENUS.contains(&sign)) {
+                // It answers each key that was held with the whole menu.
+                self.let_it_finish()?;
+                self.wire.send("q")?;
+                found = self.hold_key(&signs, PATIENCE)?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Holds the space bar, which stops every loader from booting, until one of `signs` shows.
     pub(crate) fn hold_key<'t>(
         &mut self,
-        prompts: &[&'t str],
+        signs: &[&'t str],
         limit: Duration,
     ) -> Result<Option<&'t str>, Error> {
         let deadline = self.wire.serial.now() + limit;
+        let (mut echoes, mut has_ended_line) = (0, false);
         for count in 0.. {
-            // Only a line end makes supervivi's shell show its prompt.
-            self.wire.send(if count % KEYS_BETWEEN_CANCELS == 0 { &[CTRL_C, b'\r'][..] } else { b" " })?;
-            let found = self.wire.listen(prompts, KEY_PERIOD)?;
+            let key = if count % KEYS_BETWEEN_CANCELS == 0 {
+                has_ended_line = false;
+                CTRL_C
+            } else if !has_ended_line && (echoes >= ECHOES || self.has_heard(BANNER)) {
+                // Only a line end brings supervivi's prompt, or Stepstone's while a key is held. But an empty
+                // line makes U-Boot repeat its last command.
+                has_ended_line = true;
+                b'\r'
+            } else {
+                b' '
+            };
+            let before = self.wire.heard.len();
+            self.wire.send([key])?;
+            let found = self.wire.listen(signs, KEY_PERIOD)?;
             if found.is_some() || self.wire.serial.now() >= deadline {
                 return Ok(found);
             }
+            let answer = &self.wire.heard[before..];
+            let is_echo = key == b' ' && answer.iter().all(|&byte| byte == b' ');
+            echoes = if is_echo { echoes + answer.len() } else { 0 };
         }
         Ok(None)
+    }
+
+    fn has_heard(&self, text: &str) -> bool {
+        self.wire.text().contains(text)
+    }
+
+    /// Waits until the board has nothing more to say.
+    pub(crate) fn let_it_finish(&mut self) -> Result<(), Error> {
+        let deadline = self.wire.serial.now() + PATIENCE;
+        while !self.wire.is_quiet(5 * SETTLING)? && self.wire.serial.now() < deadline {}
+        Ok(())
+    }
+
+    /// Sends the loader to an old one that waits for YMODEM, or else for XMODEM.
+    pub(crate) fn send_loader(&mut self, loader: &[u8], ymodem: bool) -> Result<(), Error> {
+        const BLOCK: usize = 1024;
+        let sent = self.wire.modem(|line| {
+            let mut sender =
+                if ymodem { Sender::ymodem(line, loader.len() as u32) } else { Sender::xmodem(line) }?;
+            for (index, block) in loader.chunks(BLOCK).enumerate() {
+                sender.write(block)?;
+                (self.observer)(Event::progress(
+                    "Sending the loader",
+                    index * BLOCK + block.len(),
+                    loader.len(),
+                ));
+            }
+            sender.finish()
+        });
+        sent?.map_err(Error::Transfer)
     }
 
     /// Leaves the board at an empty prompt, with nothing more to say.

@@ -26,12 +26,24 @@ pub enum Error {
          is the right port, then press its reset button while this command waits"
     )]
     Silent,
-    /// Something answers, but neither loader does.
+    /// Something answers, but no loader that we know.
     #[error(
-        "the board shows neither Stepstone's prompt nor supervivi's menu; its last words were {0:?}. Press reset \
+        "the board shows no prompt of Stepstone, supervivi or U-Boot; its last words were {0:?}. Press reset \
          while this command waits. On a factory board set switch S2 to NOR first; if the words are garbled, check --baud"
     )]
     Foreign(String),
+    /// Superboot started, and did not start Stepstone.
+    #[error(
+        "the board runs Superboot, which takes its orders from an SD card. Fill one with `stepstone card FOLDER`, put \
+         it in the board, set switch S2 to NOR, and run this command again"
+    )]
+    Superboot,
+    /// U-Boot was built without `loady`. This is where the loader would have gone.
+    #[error(
+        "this U-Boot has no loady command. Load stepstone.bin at {0:#x} with its tftp or USB command, type `go {0:x}`, \
+         and run this command again"
+    )]
+    NoLoady(u32),
     /// The board answered before, and no longer does.
     #[error("the board stopped answering; check the cable and the power, then run the command again")]
     Lost,

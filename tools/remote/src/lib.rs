@@ -20,6 +20,7 @@ mod serial;
 mod shell;
 mod supervivi;
 mod transfer;
+mod uboot;
 mod wire;
 
 pub use error::Error;
@@ -37,7 +38,7 @@ pub struct Options<'a> {
     pub fastest_baud: u32,
     /// How long someone has to switch the board on or reset it.
     pub wait: Duration,
-    /// The loader to start from RAM if the board runs supervivi. Without one, such a board is refused.
+    /// The loader to start from RAM if the board runs supervivi or U-Boot. Without one, such a board is refused.
     pub loader: Option<&'a [u8]>,
 }
 
@@ -75,13 +76,13 @@ pub struct Link<'a> {
     observer: &'a mut dyn FnMut(Event),
     /// The rate for the next transfer. It only ever falls.
     rate: u32,
-    /// The loader that was started through supervivi, if one was.
+    /// The loader that was started through another, if one was.
     visiting: Option<&'a [u8]>,
 }
 
 impl Link<'_> {
-    /// Whether the board ran supervivi, so that Stepstone now runs from RAM.
-    pub fn came_through_supervivi(&self) -> bool {
+    /// Whether the board ran another loader, so that Stepstone now runs from RAM.
+    pub fn came_through_old_loader(&self) -> bool {
         self.visiting.is_some()
     }
 

@@ -121,6 +121,16 @@ impl Header {
         }
     }
 
+    /// The header for a flat program that is loaded at `address` and starts there.
+    pub fn for_program(payload: &[u8], address: u32) -> Self {
+        Self {
+            load: address,
+            entry: address,
+            contents: Contents::STANDALONE,
+            ..Self::for_kernel("program", payload)
+        }
+    }
+
     /// Reads a header and checks its own CRC.
     pub fn parse(head: &[u8]) -> Result<Self, Error> {
         if big_endian(head, 0) != Some(MAGIC) {

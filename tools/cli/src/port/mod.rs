@@ -100,7 +100,7 @@ impl Flash {
         let files: Vec<_> = files.iter().map(|(partition, bytes)| (*partition, &bytes[..])).collect();
         self.cable.drive(&self.tuning, |mut link| {
             link.flash(&files)?;
-            if link.came_through_supervivi() {
+            if link.came_through_old_loader() {
                 eprintln!("Set switch S2 to NAND, and the board starts Stepstone from now on");
             }
             if self.boot {
