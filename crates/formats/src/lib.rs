@@ -3,6 +3,7 @@
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
+pub mod fdt;
 pub mod image;
 pub mod linux;
 pub mod load;

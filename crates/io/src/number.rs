@@ -22,7 +22,8 @@ pub fn milliseconds(seconds: &str) -> Option<u32> {
     whole.checked_add(digits(fraction, 10)? * scale)
 }
 
-fn digits(text: &[u8], radix: u32) -> Option<u32> {
+/// A number that is nothing but digits of `radix`. `None` if it is anything else or exceeds 32 bits.
+pub fn digits(text: &[u8], radix: u32) -> Option<u32> {
     text.first()?;
     text.iter().try_fold(0u32, |value, &digit| {
         value.checked_mul(radix)?.checked_add(char::from(digit).to_digit(radix)?)
