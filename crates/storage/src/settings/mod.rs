@@ -2,6 +2,7 @@
 //! `fw_setenv` work on them.
 
 mod defaults;
+pub mod exchange;
 mod store;
 mod variables;
 

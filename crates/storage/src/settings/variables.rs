@@ -8,9 +8,9 @@ use stepstone_io::number::{decimal, hex};
 /// The size of one stored copy.
 pub const SIZE: usize = 16 * 1024;
 
-const CRC_SIZE: usize = 4;
+pub(super) const CRC_SIZE: usize = 4;
 pub(super) const SERIAL_OFFSET: usize = 4;
-const HEADER_SIZE: usize = 5;
+pub(super) const HEADER_SIZE: usize = 5;
 
 /// Room kept after the variables: the NUL that ends the list, and a note for the store.
 const TRAILER_SIZE: usize = 2;
