@@ -97,7 +97,7 @@ SECTIONS
     *stepstone_loader-*(
       .text.*8commands* .text.*loader5shell3run* .text.*12run_variable* .text.*loader5shell4find* .text.*4Args*
       .text.*12read_and_run* .text.*6Editor* .text.*7history* .text.*6Script* .text.*5Words* .text.*shell6prefix*
-      .text.*8Progress* .text.*dialogue7confirm* .text.*Error*8uDisplay* .text.*6Failed*4From* .text.*7program*
+      .text.*8Progress* .text.*dialogue7confirm* .text.*Error*8uDisplay* .text.*6Failed*4From* .text.*4boot7program*
       .text.*7install* .text.*4wear* .text.*13stored_kernel* .text.*nand5write* .text.*nand5erase* .text.*Chip5erase*
       .text.*Chip*program* .text.*Nand4send* .text.*Nand7outcome* .text.*6prompt8complete*
       .text.*5slots6update* .text.*5store*save* .text.*5State3put* .text.*5State6commit*
