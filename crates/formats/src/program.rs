@@ -140,6 +140,39 @@ impl Checksum {
     pub fn value(self) -> u32 {
         self.sum
     }
+
+    /// Repairs an image that has this checksum and should have `expected`, if one flipped bit explains that.
+    ///
+    /// Both sums are undone word by word. At the word that is wrong, they differ by just what it is wrong by.
+    #[inline(always)]
+    pub fn undo_flip(self, expected: u32, words: &mut [u32]) -> bool {
+        #[inline(always)]
+        fn unmix(mut sum: u32) -> u32 {
+            /// What undoes a multiplication by 1 + (1 << 10).
+            const INVERSE: u32 = 0xC00F_FC01;
+            sum ^= sum >> 6;
+            sum ^= sum >> 12;
+            (sum ^ sum >> 24).wrapping_mul(INVERSE)
+        }
+        let (mut found, mut wanted, mut index) = (self.sum, expected, words.len());
+        let (mut place, mut flip) = (0, 0);
+        while index > CHECKSUM_OFFSET / 4 + 1 {
+            index -= 1;
+            let word = words[index];
+            (found, wanted) = (unmix(found).wrapping_sub(word), unmix(wanted).wrapping_sub(word));
+            let change = word.wrapping_add(wanted).wrapping_sub(found) ^ word;
+            if change & change.wrapping_sub(1) == 0 {
+                if flip != 0 {
+                    return false;
+                }
+                (place, flip) = (index, change);
+            }
+        }
+        if place < words.len() {
+            words[place] ^= flip;
+        }
+        flip != 0
+    }
 }
 
 #[cfg(test)]
@@ -178,6 +211,24 @@ mod tests {
                 }
                 image[first / 8] ^= 1 << (first % 8);
             }
+        }
+    }
+
+    #[test]
+    fn the_checksum_undoes_one_flipped_bit_and_not_two() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let image = sealed(1024, || random.u8(..));
+        let sound: Vec<u32> = image.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let undo = |words: &mut [u32]| {
+            Checksum::START.with(words, |&word| word).undo_flip(sound[CHECKSUM_OFFSET / 4], words)
+        };
+        for bit in (CHECKSUM_OFFSET + 4) * 8..image.len() * 8 {
+            let mut words = sound.clone();
+            words[bit / 32] ^= 1 << (bit % 32);
+            assert!(undo(&mut words) && words == sound, "bit {bit}");
+            words[bit / 32] ^= 1 << (bit % 32);
+            words[(bit / 32 + 100) % 200 + 20] ^= 1 << 7;
+            assert!(!undo(&mut words) || bit / 32 == (bit / 32 + 100) % 200 + 20, "bit {bit}");
         }
     }
 
