@@ -40,17 +40,24 @@ const GPCR_PHY_POWER_IS_OUTPUT: u8 = 0x01;
 const GPR: u8 = 0x1F;
 const VID: u8 = 0x28;
 const DAVICOM_9000: [u8; 4] = [0x46, 0x0A, 0x00, 0x90];
+/// The first reads of the ID are sometimes wrong. Linux's driver tries this often.
+const ID_TRIES: usize = 8;
 /// Looks at the receive buffer without moving on.
 const MRCMDX: u8 = 0xF0;
 const MRCMD: u8 = 0xF2;
 const MWCMD: u8 = 0xF8;
 const TXPLL: u8 = 0xFC;
 const TXPLH: u8 = 0xFD;
+const ISR: u8 = 0xFE;
+/// Writing it clears it.
+const ISR_RECEIVED: u8 = 0x01;
 const IMR: u8 = 0xFF;
 /// The buffers' pointers wrap round. All interrupts stay masked.
 const IMR_WRAP: u8 = 0x80;
 
-/// What the receive buffer starts with. Anything else means that we have lost our place in it.
+/// The bits of the receive buffer's first byte that say whether a frame is there.
+const MARK: u8 = 0x03;
+/// The marks. Any other means that we have lost our place in the buffer.
 const NO_FRAME: u8 = 0;
 const FRAME: u8 = 1;
 /// In a frame's first halfword: every status bit but "multicast".
@@ -85,6 +92,8 @@ struct Buffer {
 /// The running controller. Dropping it stops the receiver and keeps the link up.
 pub struct Dm9000<'a> {
     mac: EthernetAddress,
+    /// The chip has announced frames, and we have not yet seen the last of them.
+    announced: bool,
     received: Buffer,
     _unit: PhantomData<&'a mut EthernetUnit>,
 }
@@ -92,11 +101,16 @@ pub struct Dm9000<'a> {
 impl<'a> Dm9000<'a> {
     /// Resets the chip and powers its PHY. The link takes some seconds to come up, the first time.
     pub fn new(_unit: &'a mut EthernetUnit, mac: EthernetAddress) -> Result<Self, NotFound> {
-        if !(VID..).zip(DAVICOM_9000).all(|(index, byte)| read(index) == byte) {
+        if !(0..ID_TRIES).any(|_| (VID..).zip(DAVICOM_9000).all(|(index, byte)| read(index) == byte)) {
             return Err(NotFound);
         }
         start(mac);
-        Ok(Self { mac, received: Buffer { _skew: 0, halfwords: [0; _] }, _unit: PhantomData })
+        Ok(Self {
+            mac,
+            announced: false,
+            received: Buffer { _skew: 0, halfwords: [0; _] },
+            _unit: PhantomData,
+        })
     }
 
     /// Whether a cable leads to something.
@@ -108,10 +122,19 @@ impl<'a> Dm9000<'a> {
     ///
     /// The CRC stays on as padding, since QEMU leaves no room for it in frames of 61 to 63 bytes.
     fn fetch(&mut self) -> Option<usize> {
+        // The DM9000A's buffer must be left alone until the chip announces a frame. The announcement is cleared
+        // first, so that a frame that comes after our last look makes a new one.
+        if !self.announced {
+            if read(ISR) & ISR_RECEIVED == 0 {
+                return None;
+            }
+            write(ISR, ISR_RECEIVED);
+        }
         // The first read gives what was fetched before the frame came.
         read(MRCMDX);
-        let mark = ports().data.read() as u8;
-        if mark == NO_FRAME {
+        let mark = ports().data.read() as u8 & MARK;
+        self.announced = mark != NO_FRAME;
+        if !self.announced {
             return None;
         }
         ports().index.write(MRCMD.into());
@@ -123,6 +146,7 @@ impl<'a> Dm9000<'a> {
             }
             _ => {
                 start(self.mac);
+                self.announced = false;
                 None
             }
         }

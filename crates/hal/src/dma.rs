@@ -37,6 +37,9 @@ const STOP: u32 = 1 << 2;
 /// The most words in one transfer: whole cache lines, and few enough for the 20-bit count.
 const MOST_WORDS: usize = 1 << 19;
 
+/// Allows for other masters of the bus.
+const PATIENCE_US: u32 = 1000;
+
 /// Why a copy failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Error {
@@ -88,16 +91,19 @@ impl Dma {
         self.wait(to.len())
     }
 
-    /// Starts to fill `to` from a data register on the AHB that is always ready, such as the NAND controller's.
+    /// Starts to fill `to` from the NAND controller's data register.
+    ///
+    /// No other register would do. Within a burst even a fixed address rises (manual, page 8-7), and the three
+    /// registers after NFDATA happen to read the chip as well (page 6-16).
     ///
     /// # Safety
     /// `to` must be whole bursts of four words, aligned, outside the cache, and left alone until [`Dma::wait`].
     #[inline]
-    pub unsafe fn start_reading(&mut self, register: *const u32, to: *mut [u32]) {
+    pub(crate) unsafe fn start_reading_nand(&mut self, to: *mut [u32]) {
         // These are the settings with which supervivi reads NAND on real boards, less the interrupt.
         let control = DCON_HANDSHAKE | DCON_BURSTS_OF_4 | (to.len() / 4) as u32;
         // SAFETY: the caller's promise.
-        unsafe { self.start(register.addr(), FIXED_ON_AHB, to.addr(), control) };
+        unsafe { self.start(crate::nand::NFDATA, FIXED_ON_AHB, to.addr(), control) };
     }
 
     /// # Safety
@@ -115,12 +121,15 @@ impl Dma {
 
     /// Waits for the end of a transfer of so many words, or else stops it.
     #[inline]
-    pub fn wait(&mut self, words: usize) -> Result<(), TimedOut> {
+    pub(crate) fn wait(&mut self, words: usize) -> Result<(), TimedOut> {
         let channel = self.channel();
         // Even NOR gives a word in under a microsecond. The channel turns itself off after its last write.
-        let outcome = time::wait_until(1000 + words as u32, || !channel.dmasktrig.any(ON));
+        let is_off = || !channel.dmasktrig.any(ON);
+        let outcome = time::wait_until(PATIENCE_US + words as u32, is_off);
         if outcome.is_err() {
             channel.dmasktrig.write(STOP);
+            // It first ends the burst that it is in (manual, page 8-13).
+            time::wait_until(PATIENCE_US, is_off).ok();
         }
         // This also tells the compiler that memory has changed.
         cpu::flush_range(0, 0);

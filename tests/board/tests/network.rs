@@ -4,6 +4,7 @@ use std::fs;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels};
+use stepstone_sim::Fault;
 use stepstone_sim::net::{Lossy, Offer, Request, Server};
 use tempfile::TempDir;
 
@@ -155,4 +156,15 @@ fn two_boards_make_up_different_addresses_and_each_keeps_its_own() {
         address
     });
     assert_ne!(first, second);
+}
+
+#[test]
+fn a_dm9000_that_gives_a_wrong_id_at_first_is_still_found() {
+    let (server, _folder) = serve(b"found");
+    let mut board = Board::ready();
+    board.plug_network(server);
+    board.inject(Fault::EthernetId(8 + 7)).unwrap();
+    board.refuses("tftp f", "no DM9000");
+    board.command("tftp f");
+    assert!(holds(&mut board, LOAD_ADDRESS, b"found"));
 }

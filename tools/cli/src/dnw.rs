@@ -12,6 +12,8 @@ use stepstone_transfer::dnw::{self, OUT_ENDPOINT, PRODUCT_ID, VENDOR_ID};
 
 /// A multiple of every packet size, so that only the frame's last packet is short.
 const TRANSFER: usize = 16 << 10;
+/// The only one that a DNW device has.
+const CONFIGURATION: u8 = 1;
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(5);
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 const UDEV_RULE: &str = include_str!("../../dist/70-stepstone.rules");
@@ -43,6 +45,10 @@ impl Dnw {
         let frame: Vec<u8> = frame.collect();
 
         let device = find_board(Duration::from_secs(self.wait))?.open().wait().map_err(explain)?;
+        // Linux configures each device by itself, but macOS leaves one that it has no driver for alone.
+        if device.active_configuration().is_err() {
+            device.set_configuration(CONFIGURATION).wait().map_err(explain)?;
+        }
         let interface = device.detach_and_claim_interface(0).wait().map_err(explain)?;
         let mut endpoint = interface.endpoint::<Bulk, Out>(OUT_ENDPOINT).map_err(explain)?;
         let bar = ProgressBar::new(frame.len() as u64);
@@ -81,6 +87,9 @@ fn explain(error: nusb::Error) -> anyhow::Error {
             "no permission to use the board's USB device: put this in /etc/udev/rules.d/70-stepstone.rules, and \
              type dnw again\n{UDEV_RULE}"
         ),
+        _ if cfg!(windows) => {
+            "cannot open the board's USB device: give it the WinUSB driver, as with Zadig".into()
+        }
         _ => "cannot open the board's USB device: close other programs that use it".into(),
     };
     anyhow!(error).context(advice)

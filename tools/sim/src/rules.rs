@@ -15,13 +15,14 @@ macro_rules! rules {
 
         impl Rule {
             /// The rules that vboot, supervivi and U-Boot break, and that real boards forgive them.
-            pub const LEGACY: [Rule; 7] = [
+            pub const LEGACY: [Rule; 8] = [
                 Rule::PllLock,
                 Rule::SdramTiming,
                 Rule::SdramRefresh,
                 Rule::InterruptClearOrder,
                 Rule::SteppingStone,
                 Rule::SdClock,
+                Rule::EthernetPoll,
                 Rule::Cpu(arm920t::Rule::DcacheWithoutMmu),
             ];
 
@@ -83,7 +84,7 @@ rules! {
     NandBusy "nand-busy" false "Wait for the chip: clear NFSTAT bit 2, send the command, then poll that bit."
     NandReadAhead "nand-read-ahead" false "Deselect a small-page chip after the last byte of a page, or it goes busy loading the next."
     NandSequence "nand-sequence" false "Send commands, address cycles and data in the data sheet's order and number."
-    NandDataBurst "nand-data-burst" false "NFDATA is one word: LDM and STM walk into the next registers."
+    NandDataBurst "nand-data-burst" false "A burst at NFDATA walks into the next registers: read at most four words at once, and write one."
     NandLocked "nand-locked" false "The soft lock is set at reset: write the whole of NFCONT."
     NandEccFrozen "nand-ecc-frozen" false "The ECC engine is frozen at reset: write the whole of NFCONT."
     NandNotErased "nand-not-erased" false "Programming only clears bits: erase the block first, and to the end."
@@ -114,6 +115,7 @@ rules! {
     EthernetBank "ethernet-bank" false "The DM9000 needs bank 4 set to 16 bits, with a strobe of 22 ns or more."
     EthernetSetUp "ethernet-set-up" false "Wait 20 us after the DM9000's reset, then power its PHY and set its address and IMR bit 7."
     EthernetMemory "ethernet-memory" false "Read only frames that have arrived, and send only frames that were written."
+    EthernetPoll "ethernet-poll" false "Read MRCMDX only after ISR bit 0 has announced a frame, and until it shows none."
     EthernetLink "ethernet-link" true "The link takes seconds to come up, and frames sent before that are lost."
     SdSetUp "sd-set-up" false "The SD controller needs its clock, its pins, and the card's bus width and block size."
     SdClock "sd-clock" false "Give a card 74 clocks first, at most 400 kHz until it has an address, then at most 25 MHz."

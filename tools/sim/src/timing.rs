@@ -13,7 +13,7 @@ pub(crate) mod estimate {
     pub const APB: u64 = 5;
     /// Added to each SDRAM access, which then takes a cycle for each word.
     pub const SDRAM: u64 = 2;
-    /// Taking the bus and giving it back, for each unit or burst that DMA moves.
+    /// Taking the bus and giving it back, for each unit or burst that DMA moves (manual, figure 8-6).
     pub const DMA_ARBITRATION: u64 = 2;
 }
 
@@ -85,8 +85,9 @@ pub(crate) mod nand {
     /// tRHW: from a read to the next command.
     pub const RHW: Time = 100 * NS;
     pub const RESET_IDLE: Time = 5 * US;
-    /// A reset that aborts a program or an erase.
-    pub const RESET_WRITING: Time = 500 * US;
+    /// tRST, when the reset aborts a program and when it aborts an erase.
+    pub const RESET_PROGRAMMING: Time = 10 * US;
+    pub const RESET_ERASING: Time = 500 * US;
 
     /// The figures that differ between parts.
     pub struct Figures {
@@ -94,8 +95,10 @@ pub(crate) mod nand {
         pub write_low: Time,
         /// tREA, which is longer than tRP.
         pub read_low: Time,
-        /// tWH and tREH
-        pub high: Time,
+        /// tWH
+        pub write_high: Time,
+        /// tREH
+        pub read_high: Time,
         /// tWC
         pub write_cycle: Time,
         /// tRC
@@ -111,7 +114,8 @@ pub(crate) mod nand {
     pub const SMALL_PAGE: Figures = Figures {
         write_low: 25 * NS,
         read_low: 30 * NS,
-        high: 15 * NS,
+        write_high: 15 * NS,
+        read_high: 15 * NS,
         write_cycle: 45 * NS,
         read_cycle: 50 * NS,
         read: Busy::micros(15, 15),
@@ -122,7 +126,8 @@ pub(crate) mod nand {
     pub const LARGE_PAGE: Figures = Figures {
         write_low: 12 * NS,
         read_low: 20 * NS,
-        high: 10 * NS,
+        write_high: 10 * NS,
+        read_high: 10 * NS,
         write_cycle: 25 * NS,
         read_cycle: 25 * NS,
         read: Busy::micros(25, 25),
@@ -132,6 +137,7 @@ pub(crate) mod nand {
 
     /// The K9F2G08's revision C is slower than the other large-page parts.
     pub const K9F2G08: Figures = Figures {
+        read_high: 15 * NS,
         read: Busy::micros(25, 40),
         program: Busy::micros(200, 750),
         erase: Busy::micros(1_500, 10_000),
@@ -153,8 +159,9 @@ pub(crate) mod nor {
     pub const SST: Figures =
         Figures { access: 70 * NS, program: Busy::micros(7, 10), erase: Busy::micros(18_000, 25_000) };
 
+    /// The longest program is that of a second source, Macronix's MX29LV160D.
     pub const AMD: Figures =
-        Figures { access: 90 * NS, program: Busy::micros(7, 210), erase: Busy::micros(700_000, 15_000_000) };
+        Figures { access: 90 * NS, program: Busy::micros(7, 360), erase: Busy::micros(700_000, 15_000_000) };
 }
 
 /// The DM9000 and its cable.
@@ -206,6 +213,6 @@ pub(crate) mod i2c {
     use super::{MS, NS, Time};
 
     pub const SHORTEST_CLOCK: Time = 2_460 * NS;
-    /// The data sheet's longest write, during which the chip answers nothing.
-    pub const EEPROM_WRITE: Time = 10 * MS;
+    /// tWR in the AT24C08A's data sheet: the longest write, during which the chip answers nothing.
+    pub const EEPROM_WRITE: Time = 5 * MS;
 }

@@ -44,7 +44,7 @@ impl Ahead {
         self.words = nand.geometry.page_size() / 4;
         let to = core::ptr::slice_from_raw_parts_mut(self.landing, self.words);
         // SAFETY: the landing is ours for good, holds the largest page, and is read only after the wait.
-        unsafe { self.dma.start_reading(nand.bus.data_register(), to) };
+        unsafe { self.dma.start_reading_nand(to) };
         Ok(())
     }
 

@@ -19,6 +19,8 @@ struct Registers {
 }
 
 const BASE: usize = 0x4E00_0000;
+/// For DMA to read.
+pub const NFDATA: usize = BASE + core::mem::offset_of!(Registers, nfdata);
 
 bitflags! {
     struct Nfcont: u32 {
@@ -105,11 +107,6 @@ impl Controller {
     pub fn read_byte(&mut self) -> u8 {
         // SAFETY: NFDATA also takes byte accesses.
         unsafe { (&raw const self.registers().nfdata).cast::<u8>().read_volatile() }
-    }
-
-    /// For DMA to read.
-    pub fn data_register(&self) -> *const u32 {
-        (&raw const self.registers().nfdata).cast()
     }
 
     /// Fills `words`, whose length is a multiple of four. The bus idles while the loop turns, so

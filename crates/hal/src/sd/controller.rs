@@ -88,10 +88,9 @@ const EAGER_POLLS: u32 = 64;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reply {
     None,
+    /// 32 bits.
     Short,
-    /// 32 bits that carry no CRC.
-    Unchecked,
-    /// 128 bits, whose CRC this controller gets wrong.
+    /// 128 bits.
     Long,
     /// 32 bits, and sectors on the data lines.
     Data,
@@ -118,7 +117,7 @@ pub fn set_clock(hz: u32) {
 pub fn command(number: u8, argument: u32, reply: Reply) -> Result<u32, Error> {
     let (kind, end) = match reply {
         Reply::None => (Sdiccon::empty(), Sdicsta::SENT),
-        Reply::Short | Reply::Unchecked => (Sdiccon::AWAIT_REPLY, Sdicsta::REPLIED),
+        Reply::Short => (Sdiccon::AWAIT_REPLY, Sdicsta::REPLIED),
         Reply::Long => (Sdiccon::AWAIT_REPLY | Sdiccon::LONG_REPLY, Sdicsta::REPLIED),
         Reply::Data => (Sdiccon::AWAIT_REPLY | Sdiccon::WITH_DATA, Sdicsta::REPLIED),
     };
@@ -130,8 +129,9 @@ pub fn command(number: u8, argument: u32, reply: Reply) -> Result<u32, Error> {
         .write(kind.bits() | Sdiccon::FROM_HOST.bits() | Sdiccon::START.bits() | u32::from(number));
     let ended =
         wait_until(COMMAND_TIMEOUT_US, || registers.sdicsta.any(end.bits() | Sdicsta::TIMED_OUT.bits()));
-    let crc = if matches!(reply, Reply::Short | Reply::Data) { Sdicsta::BAD_CRC.bits() } else { 0 };
-    if ended.is_err() || registers.sdicsta.any(Sdicsta::TIMED_OUT.bits() | crc) {
+    // `BAD_CRC` is not looked at: Linux's driver has found that this chip sets it on sound replies. A card ignores
+    // a damaged command, which then times out, and sectors have a CRC of their own.
+    if ended.is_err() || registers.sdicsta.any(Sdicsta::TIMED_OUT.bits()) {
         return Err(Error::Command(number));
     }
     Ok(reply_word(0))

@@ -138,7 +138,7 @@ fn power_up() -> Result<u32, Error> {
     let start = Instant::now();
     while start.elapsed_ms() < POWER_UP_MS {
         command(APP_CMD, 0, Reply::Short).map_err(|_| Error::NoCard)?;
-        let conditions = command(SD_SEND_OP_COND, offer, Reply::Unchecked)?;
+        let conditions = command(SD_SEND_OP_COND, offer, Reply::Short)?;
         if conditions & POWERED_UP != 0 {
             return Ok(conditions);
         }

@@ -4,7 +4,7 @@ use super::Board;
 use crate::soc::dma::End;
 use crate::time::Time;
 use crate::timing::estimate;
-use arm920t::{Access, Kind};
+use arm920t::{Access, Kind, Width};
 
 impl Board {
     /// Carries out the DMA transfers that would have started before `time`.
@@ -23,15 +23,16 @@ impl Board {
             let mut now = self.bus_free + estimate::DMA_ARBITRATION * self.cx.clocks.estimated;
             let mut items = [0; 4];
             let items = &mut items[..transfer.items as usize];
+            // Within a burst even a fixed address rises (manual, page 8-7).
             let access = |end: End, index: u32| Access {
-                address: end.address.wrapping_add(end.step * index),
+                address: end.address.wrapping_add(transfer.width.bytes() * index),
                 width: transfer.width,
                 kind: Kind::Data,
                 cached: false,
                 buffered: false,
                 pc: transfer.pc,
             };
-            if transfer.from.step == 4 {
+            if transfer.width == Width::Word {
                 self.load_burst(access(transfer.from, 0), items, &mut now);
             } else {
                 items
@@ -39,7 +40,8 @@ impl Board {
                     .zip(0..)
                     .for_each(|(item, i)| *item = self.load(access(transfer.from, i), &mut now));
             }
-            if transfer.to.step == 4 {
+            items[0] ^= self.devices.dma.defects.wrong_bits(&mut self.cx.rng);
+            if transfer.width == Width::Word {
                 self.store_burst(access(transfer.to, 0), items, &mut now);
             } else {
                 items

@@ -165,11 +165,12 @@ impl Board {
 
     /// The SDRAM cell at which a burst starts, if it stays within one row.
     #[inline]
-    fn sdram_burst(&mut self, access: Access, words: usize, now: Time) -> Option<u32> {
+    fn sdram_burst(&mut self, access: Access, words: usize, reading: bool, now: Time) -> Option<u32> {
         match self.decode(access.address) {
             Target::Sdram(cell) if cell as usize % 1024 + 4 * words <= 1024 => return Some(cell),
             Target::Registers(Block::Nand)
-                if access.address % 4096 == nand_controller::DATA_OFFSET && words > 1 =>
+                if access.address % 4096 == nand_controller::DATA_OFFSET
+                    && words > if reading { nand_controller::READING_WORDS } else { 1 } =>
             {
                 let cx = self.blame(access, now);
                 if !access.cached {
@@ -185,7 +186,7 @@ impl Board {
 
     #[inline]
     fn load_burst(&mut self, access: Access, words: &mut [u32], now: &mut Time) {
-        let Some(cell) = self.sdram_burst(access, words.len(), *now) else {
+        let Some(cell) = self.sdram_burst(access, words.len(), true, *now) else {
             for (word, index) in words.iter_mut().zip(0..) {
                 *word = self.load(Access { address: access.address.wrapping_add(4 * index), ..access }, now);
             }
@@ -210,7 +211,7 @@ impl Board {
 
     #[inline]
     fn store_burst(&mut self, access: Access, words: &[u32], now: &mut Time) {
-        let Some(cell) = self.sdram_burst(access, words.len(), *now) else {
+        let Some(cell) = self.sdram_burst(access, words.len(), false, *now) else {
             for (&word, index) in words.iter().zip(0..) {
                 self.store(Access { address: access.address.wrapping_add(4 * index), ..access }, word, now);
             }

@@ -20,9 +20,16 @@ impl Machine {
         self.board.nor.bytes(0..nor::SIZE)
     }
 
-    /// Gives the flash a defect from now on.
+    /// Gives the board a defect from now on.
     pub fn inject(&mut self, fault: Fault) -> Result<(), Error> {
-        self.board.nor.slowest |= fault == Fault::Slowest;
+        let devices = &mut self.board.devices;
+        match fault {
+            Fault::Slowest => self.board.nor.slowest = true,
+            Fault::DmaStall(transfers) => devices.dma.defects.stalls_after = Some(transfers),
+            Fault::DmaGarble(transfers) => devices.dma.defects.garbles_every = transfers,
+            Fault::EthernetId(reads) => devices.ethernet.wrong_ids = reads,
+            _ => {}
+        }
         self.nand_mut().inject(fault)
     }
 

@@ -44,7 +44,7 @@ impl DmaRequests {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct End {
     pub address: u32,
-    /// How far the address moves for each item: the width, or 0.
+    /// How far each item moves the address of the next transfer: the width, or 0.
     pub step: u32,
 }
 
@@ -121,9 +121,38 @@ impl Channel {
     }
 }
 
+/// What [`crate::Fault::DmaStall`] and [`crate::Fault::DmaGarble`] do. It outlasts resets.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Defects {
+    pub stalls_after: Option<u32>,
+    /// 0 for never.
+    pub garbles_every: u32,
+    /// Units and bursts since the last reset.
+    transfers: u32,
+}
+
+impl Defects {
+    fn has_stalled(&self) -> bool {
+        self.stalls_after.is_some_and(|limit| self.transfers >= limit)
+    }
+
+    /// Counts a transfer, and returns the bits that go wrong in its first byte.
+    pub fn wrong_bits(&mut self, rng: &mut fastrand::Rng) -> u32 {
+        self.transfers = self.transfers.wrapping_add(1);
+        if self.garbles_every != 0 && self.transfers.is_multiple_of(self.garbles_every) {
+            rng.u32(1..=0xFF)
+        } else {
+            0
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Dma {
     channels: [Channel; 4],
+    /// The channel with the first claim on the bus. They take turns (manual, page 25-1).
+    first: usize,
+    pub defects: Defects,
     /// Some channel wants the bus, or will when its peripheral asks.
     pub active: bool,
 }
@@ -136,12 +165,15 @@ impl Dma {
                 channel.trigger(cx);
             }
         }
-        let (index, channel) = self.channels.iter().enumerate().find(|(_, channel)| channel.triggered)?;
+        let mut in_turn = (self.first..).map(|index| index % 4).take(4);
+        let index = in_turn.find(|&index| self.channels[index].triggered && !self.defects.has_stalled())?;
+        let channel = &self.channels[index];
         let Channel { from, to, pc, .. } = *channel;
         Some(Transfer { channel: index, from, to, width: channel.width(), items: channel.items(), pc })
     }
 
     pub fn finish_transfer(&mut self, transfer: &Transfer, cx: &mut Context) {
+        self.first = transfer.channel + 1;
         let channel = &mut self.channels[transfer.channel];
         for end in [&mut channel.from, &mut channel.to] {
             end.address = end.span(transfer.items).end;
@@ -189,6 +221,7 @@ impl Device for Dma {
                 channel.on = value & (ON | STOP) == ON;
                 if !channel.on {
                     (channel.triggered, channel.remaining) = (false, 0);
+                    (channel.from, channel.to) = Default::default();
                 } else if channel.request_line() & !cx.dma_requests.modelled[(offset / CHANNEL_SPAN) as usize]
                     != 0
                 {
@@ -207,7 +240,7 @@ impl Device for Dma {
     }
 
     fn reset(&mut self, _: &mut Context) {
-        *self = Self::default();
+        *self = Self { defects: Defects { transfers: 0, ..self.defects }, ..Self::default() };
     }
 
     fn alarm(&mut self, cx: &mut Context) {

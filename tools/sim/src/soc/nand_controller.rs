@@ -16,6 +16,8 @@ registers! {
 }
 
 pub(crate) const DATA_OFFSET: u32 = NFDATA;
+/// How many words from NFDATA on read the chip. Only the first writes to it.
+pub(crate) const READING_WORDS: usize = 4;
 const NFCONF_WRITABLE: u32 = 0x3771;
 const NFCONF_WIDE_BUS: u32 = 1 << 0;
 const ENABLE: u32 = 1 << 0;
@@ -82,8 +84,8 @@ impl NandController {
     fn limits(&self, reading: bool) -> [Time; 3] {
         let figures = self.chip.array.part().figures();
         match reading {
-            true => [figures.read_low, figures.high, figures.read_cycle],
-            false => [figures.write_low, figures.high, figures.write_cycle],
+            true => [figures.read_low, figures.read_high, figures.read_cycle],
+            false => [figures.write_low, figures.write_high, figures.write_cycle],
         }
     }
 
@@ -221,7 +223,8 @@ impl Device for NandController {
 
     fn read(&mut self, offset: u32, width: Width, cx: &mut Context) -> u32 {
         match offset {
-            NFDATA => self.read_data(width, cx),
+            // The three registers after NFDATA read the chip just as it does (manual, pages 6-16 and 6-17).
+            NFDATA | NFMECCD0..=NFSECCD => self.read_data(width, cx),
             NFSTAT => {
                 self.watch_ready(cx);
                 let ready = flag(!self.chip.busy.contains(&cx.now), STATUS_READY);
@@ -229,7 +232,6 @@ impl Device for NandController {
             }
             NFCONF => self.registers.nfconf | self.chip.array.part().straps(),
             NFCONT => self.registers.nfcont,
-            NFMECCD0..=NFSECCD => self.registers.stored_ecc[(offset - NFMECCD0) as usize / 4],
             NFESTAT0 => {
                 let [low, high, _] =
                     self.registers.stored_ecc.map(|pair| field(pair, 7, 0) | field(pair, 23, 16) << 8);

@@ -109,15 +109,6 @@ fn a_flipped_bit_survives_programming_and_not_an_erase() {
 }
 
 #[test]
-fn wear_flips_one_bit_in_each_sector_but_spares_the_boot_pages() {
-    for (page, flips) in [(1, 0), (2, 1), (999, 1)] {
-        let machine = with(Fault::Wear(100)).open(page, 0).dma(NFDATA, BUFFER, 128).wait_for_dma().finished();
-        let per_sector: Vec<_> = machine.physical_memory(BUFFER, 2048).chunks(512).map(zeros).collect();
-        assert_eq!(per_sector, [flips; 4]);
-    }
-}
-
-#[test]
 fn a_one_program_chip_refuses_a_second() {
     let violation = with(Fault::OneProgramPerPage).program(64, 0, 0).program(64, 2060, 0).run().unwrap_err();
     assert_eq!(violation.rule, Rule::NandPartialPrograms);
@@ -136,13 +127,19 @@ fn faults_are_read_from_text_and_checked_against_the_chip() {
         "flip:0x40: 2050:7".parse::<Fault>().unwrap(),
         Fault::BitFlip { page: 64, byte: 2050, bit: 7 }
     );
-    for text in ["", "bad", "bad:x", "bad:1:2", "slowest:1", "flip:1:2", "wear:-1"] {
+    for text in ["", "bad", "bad:x", "bad:1:2", "slowest:1", "flip:1:2", "wear:-1", "disturb:0"] {
         assert!(text.parse::<Fault>().unwrap_err().to_string().contains("bad:BLOCK"), "{text}");
     }
     let mut machine = Machine::new(Config::default()).unwrap();
-    for text in
-        ["bad:1024", "flip:65536:0:0", "flip:0:2112:0", "flip:0:0:8", "fail-erase:4294967295", "wear:101"]
-    {
+    for text in [
+        "bad:1024",
+        "flip:65536:0:0",
+        "flip:0:2112:0",
+        "flip:0:0:8",
+        "fail-erase:4294967295",
+        "wear:101",
+        "stuck:0:0:0:2",
+    ] {
         assert!(
             machine.inject(text.parse().unwrap()).unwrap_err().to_string().contains("the last is"),
             "{text}"

@@ -1,5 +1,7 @@
 //! The board's models, driven by tiny programs.
 
+mod ageing;
+mod dma;
 mod drivers;
 mod faults;
 mod files;

@@ -1,6 +1,6 @@
 //! Board time against the figures in the documentation.
 
-use crate::drivers::{ICACHE, MHZ_400};
+use crate::drivers::{DEVICE, ICACHE, MHZ_400, WRITE_BACK};
 use crate::program::*;
 use crate::registers::*;
 use stepstone_sim::{NandPart, Until};
@@ -115,4 +115,20 @@ fn dma_interrupts_on_time_while_the_core_waits() {
         time(&mut program, |p| p.dma(BUFFER, BUFFER + (1 << 24), 1000).word(WAIT_FOR_INTERRUPT).word(NOP));
     // Arbitration 2, read 9 and write 6 HCLK for each burst, and a little for rows and refresh.
     assert!((170_000..180_000).contains(&nanoseconds), "{nanoseconds}");
+}
+
+/// docs/simulator-timing.md sets these beside times that were measured on an S3C2442.
+#[test]
+fn a_page_read_a_byte_at_a_time_takes_the_documented_times_at_two_strobes() {
+    // ldrb r1, [r0]; strb r1, [r2], #1
+    let copy_byte = |p: &mut Program| _ = p.word(LDRB | 1 << 12).word(0xE4C2_1001);
+    let microseconds = [0x3620, 0x0210].map(|strobes| {
+        let mut program = Program::with_nand(NandPart::K9F2G08);
+        program.set(NFCONF, strobes).mmu(&[(NFDATA, DEVICE), (BUFFER, WRITE_BACK)]);
+        let read = time(&mut program, |p| {
+            p.open(0, 0).constant(0, NFDATA).constant(2, BUFFER).repeat(2112, copy_byte)
+        });
+        read / 1000
+    });
+    assert_eq!(microseconds, [406, 298]);
 }

@@ -65,6 +65,9 @@ const ISR_OVERFLOW: u8 = 1 << 2;
 const IMR_WRAP: u8 = 1 << 7;
 /// The first byte of a frame in the receive memory.
 const FRAME_READY: u8 = 1;
+/// The rest of that byte describes the frame. This bit says that it is IPv4.
+const FRAME_IS_IP: u8 = 1 << 2;
+const ETHERTYPE_IP: [u8; 2] = [0x08, 0x00];
 const STATUS_MULTICAST: u8 = 1 << 6;
 
 #[derive(Clone)]
@@ -80,6 +83,12 @@ pub(crate) struct Dm9000 {
     received: VecDeque<u8>,
     /// What MRCMDX fetched when it was last read, and will answer next.
     peeked: u16,
+    /// Reads of MRCMDX since the index was written.
+    peeks: u32,
+    /// ISR has shown a frame since MRCMDX last showed none.
+    announced: bool,
+    /// How many more reads of the vendor ID go wrong.
+    pub wrong_ids: u32,
 }
 
 impl Default for Dm9000 {
@@ -97,6 +106,9 @@ impl Default for Dm9000 {
             frames_sent: 0,
             received: VecDeque::new(),
             peeked: 0,
+            peeks: 0,
+            announced: false,
+            wrong_ids: 0,
         }
     }
 }
@@ -144,7 +156,8 @@ impl Dm9000 {
         }
         let crc = crc32fast::hash(frame).to_le_bytes();
         let [low, high] = ((frame.len() + crc.len()) as u16).to_le_bytes();
-        let header = [FRAME_READY, if frame[0] & 1 != 0 { STATUS_MULTICAST } else { 0 }, low, high];
+        let mark = if frame[12..14] == ETHERTYPE_IP { FRAME_READY | FRAME_IS_IP } else { FRAME_READY };
+        let header = [mark, if frame[0] & 1 != 0 { STATUS_MULTICAST } else { 0 }, low, high];
         let stored = [&header, frame, &crc, &[0][..frame.len() % 2]].concat();
         if self.received.len() + stored.len() > RECEIVE_BYTES {
             self.registers[ISR] |= ISR_OVERFLOW;
@@ -176,13 +189,33 @@ impl Dm9000 {
         cx.stir();
     }
 
+    fn next_halfword(&self) -> Option<u16> {
+        Some(u16::from_le_bytes([*self.received.front()?, *self.received.get(1)?]))
+    }
+
+    /// MRCMDX answers with what it fetched at the read before, so only a second read tells the truth.
+    fn peek(&mut self, cx: &mut Context) -> u16 {
+        if !self.announced && self.peeks == 0 {
+            cx.broke(Rule::EthernetPoll, || "MRCMDX was polled".into());
+        }
+        let next = self.next_halfword().unwrap_or(0);
+        let answer = std::mem::replace(&mut self.peeked, next);
+        self.announced &= self.peeks == 0 || answer != 0;
+        self.peeks = self.peeks.saturating_add(1);
+        answer
+    }
+
     fn read_data(&mut self, cx: &mut Context) -> u16 {
-        let next = |memory: &VecDeque<u8>| Some(u16::from_le_bytes([*memory.front()?, *memory.get(1)?]));
+        self.announced |= self.index == ISR && self.has(ISR, ISR_RECEIVED);
         let link = self.wire.has_link(cx.now);
         let live = match self.index {
-            MRCMDX => return std::mem::replace(&mut self.peeked, next(&self.received).unwrap_or(0)),
+            MRCMDX => return self.peek(cx),
+            VID if self.wrong_ids > 0 => {
+                self.wrong_ids -= 1;
+                return 0;
+            }
             MRCMD => {
-                let Some(data) = next(&self.received) else {
+                let Some(data) = self.next_halfword() else {
                     cx.broke(Rule::EthernetMemory, || "MRCMD was read past the last frame".into());
                     return 0;
                 };
@@ -268,7 +301,7 @@ impl Device for Dm9000 {
         self.advance(cx);
         for shift in Self::cycles(width, cx) {
             match offset & DATA_PORT {
-                0 => self.index = usize::from((value >> shift) as u8),
+                0 => (self.index, self.peeks) = (usize::from((value >> shift) as u8), 0),
                 _ => self.write_data((value >> shift) as u16, cx),
             }
         }
@@ -278,7 +311,7 @@ impl Device for Dm9000 {
     /// The watchdog and sleep reset only the SoC.
     fn reset(&mut self, cx: &mut Context) {
         if matches!(cx.reset_cause, ResetCause::PowerOn | ResetCause::Button) {
-            self.wire = std::mem::take(self).wire;
+            Self { wire: self.wire, wrong_ids: self.wrong_ids, .. } = std::mem::take(self);
             self.wire.power(false, cx.now);
         }
         self.advance(cx);

@@ -1,15 +1,11 @@
 //! A NAND chip's cells and their defects.
 
+use super::ageing::{Ageing, SECTOR, StuckCell};
 use super::{NandPart, image::Image};
 use crate::memory::mix;
 use crate::{Error, Fault, NandImage};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-
-/// ECC must repair one bit in this many bytes.
-const SECTOR: usize = 512;
-/// The SoC loads this many bytes without ECC.
-const BOOT_BYTES: usize = 4096;
 
 #[derive(Clone, Default)]
 pub(super) struct Page {
@@ -17,8 +13,10 @@ pub(super) struct Page {
     pub bytes: Option<Arc<[u8]>>,
     /// Programs since the last erase: of the data (on large pages, of anything), and of the spare area.
     pub programs: [u8; 2],
-    /// Bits that [`Fault::BitFlip`] has inverted, as byte and mask. They are included in `bytes`.
+    /// Bits that have flipped by themselves, as byte and mask. They are included in `bytes`.
     pub flips: Vec<(usize, u8)>,
+    /// Under [`Fault::Unstable`], a set bit for each cell that a write left between its two states.
+    pub unsettled: Option<Arc<[u8]>>,
 }
 
 #[derive(Clone, Default)]
@@ -43,8 +41,9 @@ pub struct NandArray {
     /// Counts this array's saves, to tell whether another snapshot has saved since.
     last_save: Arc<std::sync::atomic::AtomicU64>,
     saves: u64,
-    seed: u64,
-    wear_percent: u32,
+    pub(super) ageing: Ageing,
+    /// Under [`Fault::ReadDisturb`], the page reads in each block since its last erase.
+    pub(super) reads: BTreeMap<u32, u32>,
     pub(super) factory_bad: BTreeSet<u32>,
     pub(super) failing_pages: BTreeSet<u32>,
     pub(super) failing_blocks: BTreeSet<u32>,
@@ -60,8 +59,8 @@ impl NandArray {
             unsaved: Vec::new(),
             last_save: Arc::default(),
             saves: 0,
-            seed,
-            wear_percent: 0,
+            ageing: Ageing { seed, ..Ageing::default() },
+            reads: BTreeMap::new(),
             factory_bad: BTreeSet::new(),
             failing_pages: BTreeSet::new(),
             failing_blocks: BTreeSet::new(),
@@ -75,7 +74,7 @@ impl NandArray {
         self.image.part
     }
 
-    /// A raw page as it is stored, without the wrong bits of [`Fault::Wear`].
+    /// A raw page as it is stored, without the wrong bits of [`Fault::Wear`] and [`Fault::Unstable`].
     pub fn page(&self, page: u32) -> Vec<u8> {
         let mut bytes = vec![0; self.part().raw_page_size()];
         self.copy_page(page, &mut bytes);
@@ -131,30 +130,19 @@ impl NandArray {
         (page / self.part().pages_per_block(), (page % self.part().pages_per_block()) as usize)
     }
 
-    fn copy_page(&self, page: u32, bytes: &mut [u8]) {
+    pub(super) fn copy_page(&self, page: u32, bytes: &mut [u8]) {
         let (block, index) = self.locate(page);
         match self.blocks.get(&block).map(|block| &block.pages[index].bytes) {
             Some(Some(stored)) => bytes.copy_from_slice(stored),
             Some(None) => bytes.fill(0xFF),
             None => self.image.read(page, bytes),
         }
+        self.ageing.hold_stuck_cells(page, bytes);
     }
 
-    /// Reads a raw page as the chip does.
-    pub(crate) fn sense(&self, page: u32, bytes: &mut [u8]) {
-        self.copy_page(page, bytes);
-        let size = self.part().page_size();
-        if self.wear_percent == 0 || (page as usize) < BOOT_BYTES / size {
-            return;
-        }
-        let erases = self.blocks.get(&self.locate(page).0).map_or(0, |block| block.erases);
-        let seed = mix(mix(self.seed, page.into()), erases.into());
-        for (sector, index) in bytes[..size].chunks_mut(SECTOR).zip(0..) {
-            let dice = mix(seed, index);
-            if (dice >> 32) as u32 % 100 < self.wear_percent {
-                sector[dice as usize / 8 % SECTOR] ^= 1 << (dice % 8);
-            }
-        }
+    /// A block, unless it still holds what the image does.
+    pub(super) fn changed_block(&self, block: u32) -> Option<&Block> {
+        self.blocks.get(&block).map(Arc::as_ref)
     }
 
     /// A page that somebody else wrote. An area with no more than one wrong bit a sector counts as never programmed.
@@ -169,7 +157,7 @@ impl NandArray {
             if self.part().has_small_pages() { [in_data, in_spare] } else { [in_data || in_spare, false] };
         let stray = raw.iter().enumerate().filter(|&(_, &byte)| byte != 0xFF).map(|(at, byte)| (at, !byte));
         let flips = if in_data || in_spare { Vec::new() } else { stray.collect() };
-        Page { bytes: Some(raw.into()), programs: programs.map(u8::from), flips }
+        Page { bytes: Some(raw.into()), programs: programs.map(u8::from), flips, unsettled: None }
     }
 
     /// A block that is about to be changed.
@@ -201,30 +189,44 @@ impl NandArray {
             true => Ok(value),
             false => Err(Error::FaultRange { what, value, last: count - 1 }),
         };
+        let cell = |page, byte, bit| -> Result<_, Error> {
+            let byte = within("byte", byte, part.raw_page_size() as u32)? as usize;
+            Ok((within("page", page, part.pages())?, byte, 1 << within("bit", bit, 8)?))
+        };
         match fault {
             Fault::BadBlock(block) => self.spoil(within("block", block, part.blocks())?, 0),
             Fault::BadBlockSecondPage(block) => self.spoil(within("block", block, part.blocks())?, 1),
             Fault::BitFlip { page, byte, bit } => {
-                let byte = within("byte", byte, part.raw_page_size() as u32)? as usize;
-                let mask = 1 << within("bit", bit, 8)?;
-                let mut bytes = self.page(within("page", page, part.pages())?);
-                bytes[byte] ^= mask;
-                let page = self.page_mut(page);
-                page.bytes = Some(bytes.into());
-                page.flips.push((byte, mask));
+                let (page, byte, mask) = cell(page, byte, bit)?;
+                self.flip(page, byte, mask);
+            }
+            Fault::StuckBit { page, byte, bit, value } => {
+                let ((page, byte, mask), high) = (cell(page, byte, bit)?, within("value", value, 2)? == 1);
+                self.ageing.stuck.entry(page).or_default().push(StuckCell { byte, mask, high });
             }
             Fault::FailProgram(page) => _ = self.failing_pages.insert(within("page", page, part.pages())?),
             Fault::FailErase(block) => _ = self.failing_blocks.insert(within("block", block, part.blocks())?),
-            Fault::Wear(percent) => self.wear_percent = within("percentage", percent, 101)?,
+            Fault::Wear(percent) => self.ageing.wear_percent = within("percentage", percent, 101)?,
+            Fault::ReadDisturb(reads) => self.ageing.reads_per_flip = reads,
+            Fault::Unstable => self.ageing.unstable = true,
             Fault::OneProgramPerPage => self.one_program = true,
             Fault::Slowest => self.slowest = true,
+            Fault::DmaStall(_) | Fault::DmaGarble(_) | Fault::EthernetId(_) => {}
         }
         Ok(())
     }
 
+    pub(super) fn flip(&mut self, page: u32, byte: usize, mask: u8) {
+        let mut bytes = self.page(page);
+        bytes[byte] ^= mask;
+        let page = self.page_mut(page);
+        page.bytes = Some(bytes.into());
+        page.flips.push((byte, mask));
+    }
+
     fn spoil(&mut self, block: u32, marked_page: u32) {
         let part = self.part();
-        let mut rng = fastrand::Rng::with_seed(mix(self.seed, block.into()));
+        let mut rng = fastrand::Rng::with_seed(mix(self.ageing.seed, block.into()));
         let mut raw = vec![0; part.raw_page_size()];
         for index in 0..part.pages_per_block() {
             rng.fill(&mut raw);

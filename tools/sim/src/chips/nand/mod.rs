@@ -1,5 +1,6 @@
 //! A raw NAND chip: `protocol` is its pins, `array` its cells, and `image` where their contents come from.
 
+mod ageing;
 mod array;
 mod image;
 mod part;

@@ -15,7 +15,7 @@ const LARGE_PAGE_PROGRAMS: [u8; 2] = [4, 0];
 pub(super) struct Write {
     block: u32,
     before: Arc<Block>,
-    erasing: bool,
+    pub erasing: bool,
     pub failed: bool,
 }
 
@@ -40,6 +40,10 @@ impl NandArray {
         });
         let stored = self.page_mut(page);
         (stored.bytes, stored.programs) = (Some(bytes.into()), programs);
+        if let Some(unsettled) = &mut stored.unsettled {
+            // A cell that is programmed again settles.
+            *unsettled = unsettled.iter().zip(data).map(|(cells, byte)| cells & byte).collect();
+        }
         let fails = self.failing_pages.contains(&page) || self.factory_bad.contains(&block);
         self.conclude(write, fails && !retiring, cx)
     }
@@ -58,7 +62,9 @@ impl NandArray {
         if self.is_marked_bad(block) {
             cx.broke(Rule::NandBadBlock, || format!("page {page} was programmed, in marked block {block}"));
         }
-        let flipped = |at| flips.iter().filter(|flip| flip.0 == at).fold(0, |bits, flip| bits | flip.1);
+        let stuck = self.ageing.stuck_in(page).iter().map(|cell| (cell.byte, cell.mask));
+        let wrong: Vec<_> = flips.iter().copied().chain(stuck).collect();
+        let flipped = |at| wrong.iter().filter(|flip| flip.0 == at).fold(0, |bits, flip| bits | flip.1);
         // 0xFF is how a partial program leaves a byte alone.
         let clash = (0..data.len()).find(|&at| data[at] != 0xFF && data[at] & !cells[at] & !flipped(at) != 0);
         if before.half_erased {
@@ -93,6 +99,7 @@ impl NandArray {
         if self.is_marked_bad(block) {
             cx.broke(Rule::NandBadBlock, || format!("marked block {block} was erased"));
         }
+        self.reads.remove(&block);
         let entry = self.block_entry(block);
         let erased = Block {
             pages: vec![Page::default(); entry.pages.len()],
@@ -118,6 +125,7 @@ impl NandArray {
     /// Takes back the part of a write that had not yet happened.
     pub(super) fn stop_short(&mut self, write: &Write, progress: Progress, cx: &mut Context) {
         let erased: Arc<[u8]> = vec![0xFF; self.part().raw_page_size()].into();
+        let unstable = self.ageing.unstable;
         let block = Arc::make_mut(self.block_entry(write.block));
         block.half_erased |= write.erasing;
         for (page, before) in block
@@ -126,8 +134,15 @@ impl NandArray {
             .zip(&write.before.pages)
             .filter(|(page, before)| page.bytes != before.bytes)
         {
-            let mut cells = before.bytes.as_ref().unwrap_or(&erased).to_vec();
-            progress.apply(&mut cells, page.bytes.as_ref().unwrap_or(&erased), &mut cx.rng);
+            let [start, goal] = [&before.bytes, &page.bytes].map(|bytes| bytes.as_ref().unwrap_or(&erased));
+            let mut cells = start.to_vec();
+            progress.apply(&mut cells, goal, &mut cx.rng);
+            if unstable {
+                let mut unsettled = progress.unsettled(start, goal, &mut cx.rng);
+                let earlier = before.unsettled.as_deref().unwrap_or_default();
+                unsettled.iter_mut().zip(earlier).for_each(|(cells, earlier)| *cells |= earlier);
+                page.unsettled = Some(unsettled.into());
+            }
             page.bytes = Some(cells.into());
         }
     }

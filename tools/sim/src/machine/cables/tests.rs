@@ -104,6 +104,14 @@ mod ethernet {
     }
 
     #[test]
+    fn the_receive_memory_is_not_polled_before_a_frame_is_announced() {
+        let mut rig = Rig::new();
+        get(&mut rig, 0xFE);
+        get(&mut rig, 0xF0);
+        assert_eq!(rig.broken_rule(), Rule::EthernetPoll);
+    }
+
+    #[test]
     fn a_narrow_bank_and_an_unpowered_phy_are_caught() {
         let mut rig = Rig::new();
         send(&mut rig);

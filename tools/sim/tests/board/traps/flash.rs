@@ -44,10 +44,27 @@ fn a_word_read_of_nfdata_takes_four_bytes() {
 }
 
 #[test]
-fn ldm_from_nfdata_walks_into_the_next_registers() {
-    // ldm r0, {r1, r2}
+fn a_burst_at_nfdata_reads_only_four_words_and_writes_only_one() {
+    // ldm r0, {r1-r5} and {r1-r4}
     trap(Rule::NandDataBurst, large_nand, |p, faulty| {
-        p.open(0, 0).constant(0, NFDATA).word(either(faulty, 0xE890_0006, LDR | 1 << 12)).blame()
+        p.open(0, 0).constant(0, NFDATA).word(either(faulty, 0xE890_003E, 0xE890_001E)).blame()
+    });
+    // stm r0, {r1, r2}
+    trap(Rule::NandDataBurst, large_nand, |p, faulty| {
+        p.command(0x80)
+            .address(64, 0)
+            .spin(50)
+            .constant(0, NFDATA)
+            .word(either(faulty, 0xE880_0006, STR))
+            .blame()
+    });
+}
+
+#[test]
+fn the_k9f2g08_needs_15_ns_between_reads() {
+    let base = || Program::with_nand(K9F2G08);
+    trap(Rule::NandTiming, base, |p, faulty| {
+        p.set(NFCONF, either(faulty, 0x0200, 0x0210)).open(0, 0).get(NFDATA).blame()
     });
 }
 

@@ -8,7 +8,7 @@ use super::{NandArray, writing::Write};
 use crate::chips::damage::Progress;
 use crate::context::Context;
 use crate::time::{Time, nanoseconds};
-use crate::timing::nand::{ADL, RESET_IDLE, RESET_WRITING, WB, WHR};
+use crate::timing::nand::{ADL, RESET_ERASING, RESET_IDLE, RESET_PROGRAMMING, WB, WHR};
 use crate::{FlashAction, NandTraffic, Rule};
 use std::ops::Range;
 
@@ -109,15 +109,14 @@ impl NandChip {
         (self.mode, self.loaded, self.pointer, self.pointer_inherited) = (Mode::Idle, false, 0, false);
     }
 
-    /// Stops whatever is under way, and says whether that was a write.
-    fn abort(&mut self, cx: &mut Context) -> bool {
+    /// Stops whatever is under way, and says how long that takes.
+    fn abort(&mut self, cx: &mut Context) -> Time {
         self.booted_from();
         self.reading_ahead = false;
         let unfinished = self.write.take().filter(|_| cx.now < self.busy.end);
-        if let Some(write) = &unfinished {
-            self.array.stop_short(write, Progress::at(cx.now, &self.busy), cx);
-        }
-        unfinished.is_some()
+        let Some(write) = unfinished else { return RESET_IDLE };
+        self.array.stop_short(&write, Progress::at(cx.now, &self.busy), cx);
+        if write.erasing { RESET_ERASING } else { RESET_PROGRAMMING }
     }
 
     pub fn deselect(&mut self, now: Time) {
@@ -205,7 +204,7 @@ impl NandChip {
     }
 
     fn load_page(&mut self, strobe: Time, cx: &mut Context) {
-        self.array.sense(self.page, &mut self.register);
+        self.array.sense(self.page, &mut self.register, &mut cx.rng);
         (self.mode, self.loaded, self.write) = (Mode::DataOut, true, None);
         self.go_busy(strobe, self.array.part().figures().read.time(self.array.slowest));
         if !self.reading_ahead {
@@ -270,7 +269,7 @@ impl NandChip {
         let part = self.array.part();
         match (command, self.mode, part.has_small_pages()) {
             (RESET, ..) => {
-                let duration = if self.abort(cx) { RESET_WRITING } else { RESET_IDLE };
+                let duration = self.abort(cx);
                 self.go_busy(cx.now, duration);
             }
             (STATUS, ..) => self.mode = Mode::Status,
@@ -340,6 +339,10 @@ impl NandChip {
                 {
                     self.load_page(cx.now, cx);
                 }
+            }
+            // The factory's Superboot does this before a page's spare bytes, and real chips still program the page.
+            Mode::DataIn => {
+                cx.broke(Rule::NandSequence, || "an address cycle came in the midst of data".into())
             }
             _ => self.out_of_sequence(cx, || "an address cycle came without a command that takes one".into()),
         }
