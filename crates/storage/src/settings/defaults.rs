@@ -17,6 +17,9 @@ const DEFAULTS: [(&str, &str); 7] = [
 ];
 
 impl Settings {
+    /// The variable that says whose settings these were before a takeover.
+    pub const OLD_LOADER: &str = "old_loader";
+
     /// Replaces every variable with the defaults for a chip.
     pub fn reset(&mut self, geometry: Geometry) {
         self.clear();

@@ -11,12 +11,14 @@
 //! | after | new, serial 9 | new, serial 8 | new |
 //!
 //! When one copy has no good block left, saves are added to the other's block, page after page, without
-//! erasing it. The last sound one counts.
+//! erasing it. The last sound one counts. The same goes while another loader's device tree or kernel is in the
+//! second copy's place.
 
 use super::variables::SERIAL_OFFSET;
 use super::{Error, SIZE, Settings};
 use crate::partitions::settings_areas;
 use core::ops::Range;
+use stepstone_formats::image::Kind;
 use stepstone_nand::ecc::Order;
 use stepstone_nand::{
     self as nand, Block, Chip, Method, Page, PageBuffer, Protection, Reader, WriteError, Writer,
@@ -39,6 +41,8 @@ pub enum Stored {
     Damaged,
     /// Every block that could hold it is bad.
     NoGoodBlock,
+    /// A device tree or a kernel is there, which no save may erase.
+    Occupied,
 }
 
 /// What [`load`] found.
@@ -71,6 +75,7 @@ impl uDisplay for Stored {
             Self::Blank => "blank",
             Self::Damaged => "damaged",
             Self::NoGoodBlock => "on a bad block",
+            Self::Occupied => "taken by a kernel or device tree",
         })
     }
 }
@@ -95,7 +100,11 @@ pub fn load(chip: &mut dyn Chip, settings: &mut Settings) -> Loaded {
             copies[0] = read_block(chip, first, None, settings);
             let rival = serial(copies[0]);
             copies[1] = read_block(chip, second, rival, settings);
+            if copies[1] == Stored::Occupied && rival.is_some() {
+                copies[0] = read_last_added(chip, first, settings);
+            }
             current = match serial(copies[1]) {
+                None if copies[1] == Stored::Occupied => serial(copies[0]).map(|_| 0),
                 Some(own) if is_later(own, rival) => Some(1),
                 Some(_) => Some(0),
                 // Trying the second copy may have overwritten the first.
@@ -127,6 +136,10 @@ pub fn save(chip: &mut dyn Chip, settings: &Settings) -> Result<(), Error> {
 
 /// Saves only the variables with these names, and leaves the others as they were last saved.
 pub fn save_only(chip: &mut dyn Chip, settings: &Settings, names: &[&str]) -> Result<(), Error> {
+    // The first save replaces an old loader's settings, so it must hold all that was taken over from them.
+    if settings.get(Settings::OLD_LOADER).is_some() && load(chip, &mut Settings::new()).current.is_none() {
+        return save(chip, settings);
+    }
     save_changed(chip, false, &mut |saved| {
         names.iter().try_for_each(|name| saved.set(name, settings.get(name).unwrap_or("")))
     })
@@ -147,7 +160,8 @@ pub fn refresh(chip: &mut dyn Chip) -> Result<(), Error> {
 pub fn save_in_place(chip: &mut dyn Chip, settings: &Settings) -> Result<(), Error> {
     match save(chip, settings) {
         Err(Error::LastBlockFull) => {
-            for area in settings_areas(chip.geometry()) {
+            let loaded = load(chip, &mut Settings::new());
+            for area in usable_areas(chip, loaded) {
                 nand::erase(chip, area, &mut |_| true)?;
             }
             save(chip, settings)
@@ -176,8 +190,9 @@ fn save_changed(
         Ok(())
     };
 
-    let [mut current, mut other] = settings_areas(chip.geometry());
-    if loaded.current == Some(1) {
+    let [mut current, mut other] = usable_areas(chip, loaded);
+    // Old loaders keep their settings at 0x40000, so the very first save starts with the copy that is not there.
+    if loaded.current.map_or(chip.geometry().has_large_pages(), |current| current == 1) {
         core::mem::swap(&mut current, &mut other);
     }
     let outcome = match write(chip, other, true) {
@@ -208,6 +223,12 @@ fn save_changed(
         Err(WriteError::NoRoom(_)) => Err(Error::NoGoodBlock),
         outcome => Ok(outcome?),
     }
+}
+
+/// The areas of the two copies. One that is occupied is given as empty.
+fn usable_areas(chip: &dyn Chip, loaded: Loaded) -> [Range<u32>; 2] {
+    let [first, second] = settings_areas(chip.geometry());
+    [first, if loaded.copies[1] == Stored::Occupied { second.end..second.end } else { second }]
 }
 
 /// The block that each copy is in.
@@ -242,7 +263,7 @@ fn read_last_added(chip: &mut dyn Chip, block: Block, settings: &mut Settings) -
     for page in (geometry.first_page(block).0..geometry.page_at(end).0).rev() {
         match read(chip, geometry.page_offset(Page(page))..end, None, settings) {
             Stored::Blank => {}
-            Stored::Damaged => found = Stored::Damaged,
+            Stored::Damaged | Stored::Occupied => found = Stored::Damaged,
             sound => return sound,
         }
     }
@@ -269,6 +290,9 @@ fn read(chip: &mut dyn Chip, range: Range<u32>, rival: Option<u8>, settings: &mu
             if filled == 0 {
                 if data.iter().take(SERIAL_OFFSET + 2).all(|&byte| byte == 0xFF) {
                     return Stored::Blank;
+                }
+                if matches!(Kind::of(data), Kind::DeviceTree | Kind::ZImage | Kind::UImage) {
+                    return if overwritten { Stored::Damaged } else { Stored::Occupied };
                 }
                 let serial = data[SERIAL_OFFSET];
                 if !is_later(serial, rival) {
