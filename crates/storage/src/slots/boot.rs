@@ -48,30 +48,42 @@ impl Attempt {
     }
 }
 
+/// What the next boot will try first. It changes nothing.
+pub fn upcoming(settings: &Settings) -> Attempt {
+    advance(&mut State::of(settings))
+}
+
 /// Chooses the slot to boot. A trial is counted in flash before it starts; a confirmed boot writes nothing.
 pub fn choose(chip: &mut dyn Chip, settings: &mut Settings) -> Attempt {
     let mut state = State::of(settings);
-    let slot = state.booting;
+    let was_on_trial = state.tries.is_some();
+    let attempt = advance(&mut state);
+    // A rollback that is not saved still happens: the next boot finds the same facts.
+    if was_on_trial && state.commit(chip, settings).is_err() && attempt.is_trial() {
+        return Attempt { slot: attempt.slot.other(), reason: Reason::CannotCount, is_last: false };
+    }
+    attempt
+}
+
+/// The rule for which slot boots, with what that boot does to the state.
+fn advance(state: &mut State) -> Attempt {
     match state.tries {
-        None => attempt(&state, slot, false),
         Some(tries) if tries < state.limit => {
             state.tries = Some(tries + 1);
-            // An updater under Linux need not know of the notes: starting a trial vouches for the slot.
-            state.notes[slot as usize] = Notes::default();
-            match state.commit(chip, settings) {
-                Ok(()) => Attempt {
-                    slot,
-                    reason: Reason::Trial { number: tries + 1, limit: state.limit },
-                    is_last: false,
-                },
-                Err(_) => Attempt { slot: slot.other(), reason: Reason::CannotCount, is_last: false },
-            }
+            let reason = Reason::Trial { number: tries + 1, limit: state.limit };
+            return Attempt { slot: state.booting, reason, is_last: false };
         }
-        Some(_) => {
-            give_up(chip, settings, &mut state, slot, Fault::Unconfirmed);
-            attempt(&state, state.booting, false)
-        }
+        Some(_) => give_up(state, state.booting, Fault::Unconfirmed),
+        None => {}
     }
+    attempt(state, state.booting, false)
+}
+
+/// A line for the boot log, if the settings were written for another way of choosing a slot.
+pub fn foreign_settings(settings: &Settings) -> Option<&'static str> {
+    settings
+        .get("BOOT_ORDER")
+        .map(|_| "BOOT_ORDER is not used: boot_slot chooses. Give RAUC bootloader=custom")
 }
 
 /// Gives up the slot whose kernel could not be loaded, and chooses the other if it can be booted.
@@ -84,20 +96,20 @@ pub fn fall_back(chip: &mut dyn Chip, settings: &mut Settings, failed: Attempt) 
     }
     // With both kernels damaged, the blame would otherwise be passed back and forth at every boot.
     if state.tries.is_some() || notes.dropped != Some(Fault::Damaged) {
-        give_up(chip, settings, &mut state, failed.slot, Fault::Damaged);
+        give_up(&mut state, failed.slot, Fault::Damaged);
+        // If this is not saved, the next boot finds the same facts and comes to the same choice.
+        let _ = state.commit(chip, settings);
     }
     state.notes[failed.slot as usize].dropped = Some(Fault::Damaged);
     Some(attempt(&state, other, true))
 }
 
-fn give_up(chip: &mut dyn Chip, settings: &mut Settings, state: &mut State, slot: Slot, fault: Fault) {
+fn give_up(state: &mut State, slot: Slot, fault: Fault) {
     state.notes[slot as usize].dropped = Some(fault);
     state.tries = None;
     if !state.notes[slot.other() as usize].is_partial() {
         state.booting = slot.other();
     }
-    // If this is not saved, the next boot finds the same facts and comes to the same choice.
-    let _ = state.commit(chip, settings);
 }
 
 fn attempt(state: &State, slot: Slot, is_last: bool) -> Attempt {

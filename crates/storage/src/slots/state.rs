@@ -39,13 +39,9 @@ impl Slot {
     /// A, then B.
     pub const BOTH: [Self; 2] = [Self::A, Self::B];
 
-    /// The slot that the next boot starts with.
+    /// The slot in use: the one on trial, or else the confirmed one.
     pub fn booting(settings: &Settings) -> Self {
-        if matches!(settings.get(BOOT_SLOT).map(str::trim_ascii), Some("b" | "B")) {
-            Self::B
-        } else {
-            Self::A
-        }
+        State::of(settings).booting
     }
 
     /// The slot that an update goes to: the one that is not the last confirmed.
@@ -128,9 +124,18 @@ impl State {
                 }
             }
         }
+        let named = settings.get(BOOT_SLOT).map(str::trim_ascii);
+        let mut booting = if matches!(named, Some("b" | "B")) { Slot::B } else { Slot::A };
         let on_trial = settings.decimal(ON_TRIAL).is_some_and(|flag| flag != 0);
+        // Linux may leave settings that disagree, and here alone it is decided what they mean.
+        if on_trial {
+            // Whoever starts a trial vouches for the slot.
+            notes[booting as usize] = Notes::default();
+        } else if notes[booting as usize].is_partial() && !notes[booting.other() as usize].is_partial() {
+            booting = booting.other();
+        }
         Self {
-            booting: Slot::booting(settings),
+            booting,
             tries: on_trial.then(|| settings.decimal(TRIES).unwrap_or(0)),
             limit: settings.decimal(LIMIT).filter(|&limit| limit > 0).unwrap_or(DEFAULT_LIMIT),
             notes,
@@ -182,7 +187,7 @@ pub enum Status {
     },
     /// It boots if the other fails.
     Standby,
-    /// An install into it did not finish.
+    /// An install into it did not finish, or Linux has marked it bad.
     Partial,
     /// Half of an update is in it.
     HalfUpdated,

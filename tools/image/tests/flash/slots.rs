@@ -84,7 +84,7 @@ fn a_step_of_an_update_does_not_save_other_changes() {
 }
 
 #[test]
-fn f28_a_cut_anywhere_in_an_update_and_again_in_the_next_boot_ends_on_a_whole_system() {
+fn a_cut_anywhere_in_an_update_and_again_in_the_next_boot_ends_on_a_whole_system() {
     for geometry in BOTH_PAGE_SIZES {
         board(geometry).for_each_cut(
             |chip| _ = update(chip),
@@ -102,7 +102,7 @@ fn f28_a_cut_anywhere_in_an_update_and_again_in_the_next_boot_ends_on_a_whole_sy
 }
 
 #[test]
-fn f28_a_rollback_is_never_forgotten() {
+fn a_rollback_is_never_forgotten() {
     for geometry in BOTH_PAGE_SIZES {
         let mut chip = board(geometry);
         update(&mut chip).unwrap();
@@ -115,7 +115,7 @@ fn f28_a_rollback_is_never_forgotten() {
 }
 
 #[test]
-fn f29_a_confirmed_slot_boots_any_number_of_times_without_a_write() {
+fn a_confirmed_slot_boots_any_number_of_times_without_a_write() {
     for b_is_empty in [false, true] {
         let mut chip = board(Geometry::K9F1G08);
         if b_is_empty {
@@ -127,7 +127,7 @@ fn f29_a_confirmed_slot_boots_any_number_of_times_without_a_write() {
 }
 
 #[test]
-fn f29_with_no_tries_left_the_one_intact_image_boots_and_says_why() {
+fn with_no_tries_left_the_one_intact_image_boots_and_says_why() {
     let mut chip = board(Geometry::K9F1G08);
     update(&mut chip).unwrap();
     erase(&mut chip, "kernel_a");
@@ -142,7 +142,7 @@ fn f29_with_no_tries_left_the_one_intact_image_boots_and_says_why() {
 }
 
 #[test]
-fn f30_a_damaged_or_unconfirmed_slot_gives_way_and_the_reason_is_kept() {
+fn a_damaged_or_unconfirmed_slot_gives_way_and_the_reason_is_kept() {
     for (fault, boots) in [(Fault::Damaged, 0), (Fault::Unconfirmed, 3)] {
         let mut chip = board(Geometry::K9F1208);
         update(&mut chip).unwrap();
@@ -155,6 +155,39 @@ fn f30_a_damaged_or_unconfirmed_slot_gives_way_and_the_reason_is_kept() {
             assert_eq!((attempt.slot, attempt.reason, version), (Slot::A, Reason::OtherDropped(fault), 1));
         }
     }
+}
+
+#[test]
+fn whatever_linux_leaves_in_the_settings_the_slot_that_is_shown_boots_and_is_not_partly_written() {
+    for case in 0..2 * 2 * 3 * 3 * 3 {
+        let mut chip = board(Geometry::K9F1G08);
+        let (mut settings, mut rest) = (chip.settings(), case);
+        let mut pick = |name, values: &[&str]| {
+            settings.set(name, values[rest % values.len()]).unwrap();
+            rest /= values.len();
+        };
+        pick("boot_slot", &["a", "b"]);
+        pick("upgrade_available", &["0", "1"]);
+        pick("bootcount", &["0", "2", "3"]);
+        pick("slot_b_root", &["", "partial", "new"]);
+        pick("slot_a_dropped", &["", "unconfirmed", "damaged"]);
+        settings::save(&mut chip, &settings).unwrap();
+
+        let shown = slots::upcoming(&settings);
+        assert_ne!(Status::of(&settings, shown.slot), Status::Partial, "case {case}");
+        assert_eq!(boot(&mut chip).unwrap().0, shown, "case {case}");
+    }
+}
+
+#[test]
+fn starting_a_trial_vouches_for_a_slot_but_only_naming_it_does_not() {
+    let mut settings = board(Geometry::K9F1G08).settings();
+    settings.set("slot_b_root", "partial").unwrap();
+    settings.set("boot_slot", "b").unwrap();
+    assert_eq!((slots::upcoming(&settings).slot, Slot::idle(&settings)), (Slot::A, Slot::B));
+    settings.set("upgrade_available", "1").unwrap();
+    assert_eq!(slots::upcoming(&settings).slot, Slot::B);
+    assert_eq!(Status::of(&settings, Slot::B), Status::OnTrial { tries: 0, limit: 3 });
 }
 
 #[test]
