@@ -2,7 +2,7 @@
 
 INTEROP_PACKAGES := mame u-boot-tools libubootenv-tool mtd-utils lz4 gzip device-tree-compiler \
 	lrzsz dnsmasq-base iproute2 dosfstools mtools fdisk exfatprogs gdb-multiarch libunicorn-dev openocd \
-	gcc-arm-none-eabi git
+	gcc-arm-none-eabi git rauc dbus-daemon openssl
 
 .PHONY: interop
 interop: all linux

@@ -4,6 +4,7 @@ pub mod linux;
 mod mame;
 mod program;
 mod sources;
+pub mod system;
 
 pub use mame::Mame;
 pub use program::{program, run, stepstone};

@@ -1,4 +1,4 @@
-//! The files that `make linux` builds, and a board to run them on.
+//! The reference kernel that `make linux` builds, and a board to run it on.
 
 use std::fs;
 use std::path::PathBuf;
@@ -37,17 +37,12 @@ pub fn zimage() -> PathBuf {
     built("zImage")
 }
 
-/// An initial RAM disk that holds only [`init`].
+/// An initial RAM disk that holds only the program in tools/linux/init.
 pub fn initramfs() -> PathBuf {
     built("initramfs.cpio.gz")
 }
 
-/// The program in tools/linux/init, for root file systems.
-pub fn init() -> PathBuf {
-    built("init")
-}
-
-fn built(name: &str) -> PathBuf {
+pub(crate) fn built(name: &str) -> PathBuf {
     let path = stepstone_build::workspace().join("build/linux").join(name);
     assert!(path.exists(), "{} is missing; run `make linux`", path.display());
     path

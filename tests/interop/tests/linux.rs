@@ -1,9 +1,10 @@
 //! Linux 6.1, unchanged, started by the loader on our simulator.
 
 use std::fs;
+use std::time::Duration;
 use stepstone_board_tests::{Board, geometry};
-use stepstone_fast::crc::crc32;
 use stepstone_interop::linux::{self, setup};
+use stepstone_interop::{program, run, system};
 use stepstone_sim::{NandPart, ResetCause};
 
 const RUNNING: &str = "init: running";
@@ -46,29 +47,32 @@ fn a_zimage_reaches_user_space_and_its_console_works_by_interrupts() {
 }
 
 #[test]
-fn f8_linux_reads_what_we_wrote_and_repairs_a_flipped_bit_with_the_hardware_ecc() {
-    const LENGTH: usize = 200_000;
-    let kernel = linux::with_initramfs(linux::image());
+fn linux_reads_what_we_wrote_and_repairs_a_flipped_bit_with_the_hardware_ecc() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = system::kernel_with_root();
+    fs::write(folder.path().join("start"), &kernel[..200_000]).unwrap();
+    let sum = run(program("md5sum").arg(folder.path().join("start")));
     for part in [NandPart::K9F1208, NandPart::K9F2G08] {
-        let mut board = setup(part, &format!("quiet jobs=read:{LENGTH}")).write("kernel", &kernel).start();
+        let mut board = setup(part, "quiet").write("kernel", &kernel).start();
+        system::wait_for_shell(&mut board);
         let page = 0x7_0000 / geometry(part).page_size() as u32;
         let mut raw = board.nand().page(page).to_vec();
         raw[300] ^= 0x10;
         board.nand_mut().set_page(page, &raw);
-        let log = board.wait_for(READY);
-        let expected = format!("read crc {:08x}, 1 repaired, 0 failed", crc32(&kernel[..LENGTH]));
-        assert!(log.contains(&expected), "{log}");
+        let read = system::command(&mut board, "nanddump -l 200000 /dev/mtd2 | head -c 200000 | md5sum");
+        assert!(read.contains(&sum[..32]) && read.contains("1 corrected bitflip"), "{read}");
     }
 }
 
 #[test]
-fn linux_confirms_a_trial_through_its_own_nand_driver() {
-    let kernel = linux::with_initramfs(linux::image());
+fn fw_setenv_confirms_a_trial_through_the_kernels_own_nand_driver() {
     for part in [NandPart::K9F1208, NandPart::K9F1G08] {
-        let mut board = trial(part, "jobs=confirm", &kernel);
-        let first = board.wait_for("init: confirmed");
+        let mut board = trial(part, "", &system::kernel_with_root());
+        let first = system::wait_for_shell(&mut board);
         assert!(first.contains("rauc.slot=B") && first.contains("watchdog active"), "{first}");
-        let second = board.wait_for("init: nothing to confirm");
+        board.run_for(Duration::from_secs(8)).unwrap();
+        assert_eq!(watchdog_resets(&board), 0, "confirming stops the watchdog");
+        let second = system::reboot(&mut board);
         assert!(second.contains("rauc.slot=B") && second.contains("watchdog inactive"), "{second}");
         board.restart();
         assert!(board.command("printenv upgrade_available").contains("upgrade_available=0"));
@@ -76,7 +80,7 @@ fn linux_confirms_a_trial_through_its_own_nand_driver() {
 }
 
 #[test]
-fn f30_a_kernel_that_panics_is_rolled_back_with_nobody_at_the_console() {
+fn a_kernel_that_panics_is_rolled_back_with_nobody_at_the_console() {
     // Without the initramfs there is no root. The watchdog's driver has started by then.
     let kernel = stepstone_image::pack_kernel(&fs::read(linux::image()).unwrap()).unwrap();
     let mut board = trial(NandPart::K9F1G08, "", &kernel);
@@ -85,7 +89,7 @@ fn f30_a_kernel_that_panics_is_rolled_back_with_nobody_at_the_console() {
 }
 
 #[test]
-fn f30_a_system_that_runs_but_never_confirms_is_rolled_back() {
+fn a_system_that_runs_but_never_confirms_is_rolled_back() {
     let mut board = trial(NandPart::K9F1G08, "", &linux::with_initramfs(linux::image()));
     assert_eq!(slots_until_rollback(&mut board), ["B", "B", "A"]);
     assert_eq!((board.transcript().matches(RUNNING).count(), watchdog_resets(&board)), (3, 2));

@@ -1,13 +1,11 @@
-//! Root file systems from mtd-utils, written by us and judged by Linux 6.1: it mounts one, runs `init`
+//! Root file systems from mtd-utils, written by us and judged by Linux 6.1: it mounts one, runs a shell
 //! from it, writes a file, reboots, and reads the file back.
 
 use std::fs;
 use std::path::Path;
 use stepstone_board_tests::{Board, geometry};
-use stepstone_interop::{linux, program, run};
+use stepstone_interop::{linux, program, run, system};
 use stepstone_sim::{Config, Fault, Machine, NandImage, NandPart};
-
-const JOB: &str = "jobs=keep:stepping-stone";
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -23,17 +21,13 @@ impl Kind {
                 format!("ubi.mtd=3,{} root=ubi0:root rootfstype=ubifs", geometry(part).page_size())
             }
         };
-        format!("{} {root} rw {JOB}", linux::CONSOLE)
+        format!("{} {root} rw", linux::CONSOLE)
     }
 
     /// Makes `folder/root.img`.
     fn make(self, part: NandPart, folder: &Path) {
         let (page, block) = (geometry(part).page_size() as u32, geometry(part).block_size());
-        fs::create_dir_all(folder.join("tree/dev")).unwrap();
-        fs::create_dir_all(folder.join("tree/sbin")).unwrap();
-        fs::copy(linux::init(), folder.join("tree/sbin/init")).unwrap();
-        // Bulk, so that the image spans the bad block.
-        fs::copy(linux::zimage(), folder.join("tree/zImage")).unwrap();
+        run(program("cp").arg("-a").arg(system::file("root")).arg(folder.join("tree")));
         let tool = |line: String| {
             let mut words = line.split(' ');
             run(program(words.next().unwrap()).args(words).current_dir(folder));
@@ -58,24 +52,25 @@ fn mtdparts(part: NandPart) -> String {
     stepstone_storage::partitions::default_mtdparts(geometry(part)).replace("-(root)", "8m(root)")
 }
 
-/// The third block of the root partition.
+/// The third block of the root partition, which every image spans.
 fn bad_block(part: NandPart) -> u32 {
     0x56_0000 / geometry(part).block_size() + 2
 }
 
 fn survives_a_reboot(mut board: Board) {
-    let failures = ["init: failed", "Kernel panic"];
-    for goal in ["init: wrote /kept", "init: /kept holds stepping-stone"] {
-        let (found, log) = board.wait_for_any(&[&[goal][..], &failures].concat());
-        let complaints = ["ECC error", "jffs2: warning", "Magic bitmask", "CRC", "UBIFS error", "ubi0 error"];
-        assert!(found == 0 && !complaints.iter().any(|complaint| log.contains(complaint)), "{log}");
-    }
+    system::wait_for_shell(&mut board);
+    system::command(&mut board, "echo stepping-stone >/kept");
+    system::reboot(&mut board);
+    assert_eq!(system::command(&mut board, "cat /kept"), "stepping-stone\n");
+    let log = board.transcript();
+    let complaints = ["ECC error", "jffs2: warning", "Magic bitmask", "CRC", "UBIFS error", "ubi0 error"];
+    assert!(!complaints.iter().any(|complaint| log.contains(complaint)), "{log}");
 }
 
 fn from_the_shell(kind: Kind, part: NandPart) {
     let folder = tempfile::tempdir().unwrap();
     kind.make(part, folder.path());
-    let kernel = stepstone_image::pack_kernel(&fs::read(linux::image()).unwrap()).unwrap();
+    let kernel = system::kernel();
     let mut board = linux::setup(part, "")
         .fault(Fault::BadBlock(bad_block(part)))
         .set("mtdparts", &mtdparts(part))
@@ -101,7 +96,7 @@ fn from_the_host(kind: Kind, part: NandPart) {
         .args(["--bad-blocks", &bad_block(part).to_string()])
         .args(settings.iter().flat_map(|setting| ["--set", setting]))
         .arg("--kernel")
-        .arg(linux::image()));
+        .arg(system::file("Image")));
     let nand = NandImage::File(folder.path().join("nand.img"));
     survives_a_reboot(Board::new(
         Machine::new(Config { nand, relaxed: linux::relaxed_rules(part), ..Config::default() }).unwrap(),
@@ -109,21 +104,21 @@ fn from_the_host(kind: Kind, part: NandPart) {
 }
 
 #[test]
-fn f10_jffs2_installed_at_the_prompt_survives_a_reboot() {
+fn jffs2_installed_at_the_prompt_survives_a_reboot() {
     from_the_shell(Kind::Jffs2, NandPart::K9F1G08);
 }
 
 #[test]
-fn f10_ubifs_installed_at_the_prompt_survives_a_reboot() {
+fn ubifs_installed_at_the_prompt_survives_a_reboot() {
     from_the_shell(Kind::Ubifs, NandPart::K9F1208);
 }
 
 #[test]
-fn f10_jffs2_from_stepstone_image_survives_a_reboot() {
+fn jffs2_from_stepstone_image_survives_a_reboot() {
     from_the_host(Kind::Jffs2, NandPart::K9F1208);
 }
 
 #[test]
-fn f10_ubifs_from_stepstone_image_survives_a_reboot() {
+fn ubifs_from_stepstone_image_survives_a_reboot() {
     from_the_host(Kind::Ubifs, NandPart::K9F1G08);
 }
