@@ -22,10 +22,11 @@ mod offset {
     pub const OPTIONS: usize = 240;
 }
 
-mod option {
+pub mod option {
     pub const PAD: u8 = 0;
     pub const NETMASK: u8 = 1;
     pub const ROUTER: u8 = 3;
+    pub const ROOT_PATH: u8 = 17;
     pub const REQUESTED_ADDRESS: u8 = 50;
     pub const LEASE_TIME: u8 = 51;
     pub const MESSAGE_TYPE: u8 = 53;

@@ -1,12 +1,15 @@
 //! What is at the other end of the Ethernet cable.
 //!
-//! [`Server`] answers ARP, ping, DHCP and TFTP inside this process. [`Lossy`] spoils any network's
+//! [`Server`] answers ARP, ping, DHCP, TFTP and NFS inside this process. [`Lossy`] spoils any network's
 //! delivery. A test can implement [`Network`] itself, over a TAP device for example.
 
 mod dhcp;
+mod fragments;
 mod lossy;
+mod nfs;
 mod packet;
 mod server;
+mod tcp;
 mod tftp;
 
 #[cfg(test)]
@@ -14,6 +17,7 @@ mod tests;
 
 pub use dhcp::Offer;
 pub use lossy::Lossy;
+pub use nfs::Nfs;
 pub use server::Server;
 pub use tftp::{Request, Tftp};
 

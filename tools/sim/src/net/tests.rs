@@ -1,4 +1,4 @@
-use super::packet::{BROADCAST, Datagram, Ethernet, IPV4, Ip, number};
+use super::packet::{BROADCAST, Datagram, Ethernet, Fragment, IPV4, Ip, UDP, number};
 use super::{Lossy, Network, Server};
 use std::net::SocketAddrV4;
 use std::time::Duration;
@@ -7,10 +7,12 @@ use std::{fs, iter};
 /// Sends one datagram from the board, and returns the answers.
 fn ask(network: &mut dyn Network, now: Duration, port: u16, payload: &[u8]) -> Vec<Datagram> {
     let (from, to) = (SocketAddrV4::new(Server::LEASE, 1000), SocketAddrV4::new(Server::ADDRESS, port));
-    let packet = Datagram { from, to, payload: payload.to_vec() }.bytes();
+    let udp = Datagram { from, to, payload: payload.to_vec() }.bytes();
+    let packet =
+        Ip { from: *from.ip(), to: *to.ip(), protocol: UDP, payload: &udp }.bytes(Fragment::default());
     network.send(now, &Ethernet { to: BROADCAST, from: [2; 6], kind: IPV4, payload: &packet }.bytes());
     iter::from_fn(|| network.receive(now))
-        .map(|frame| Datagram::parse(&Ip::parse(&frame.bytes[14..]).unwrap()).unwrap())
+        .map(|frame| Datagram::parse(&Ip::parse(&frame.bytes[14..]).unwrap().0).unwrap())
         .collect()
 }
 
@@ -88,4 +90,61 @@ fn no_request_makes_the_server_panic() {
             assert_eq!(number(&answer.payload, 0), Some(5), "only errors come back");
         }
     }
+}
+
+/// Calls a procedure of version 3 with byte strings and then words, and returns its status and what follows.
+fn call(
+    server: &mut Server,
+    program: u32,
+    procedure: u32,
+    strings: &[&[u8]],
+    words: &[u32],
+) -> (u8, Vec<u8>) {
+    let mut call = [1, 0, 2, program, 3, procedure, 0, 0, 0, 0].map(u32::to_be_bytes).concat();
+    for string in strings {
+        call.extend([&(string.len() as u32).to_be_bytes(), *string].concat());
+        call.resize(call.len().next_multiple_of(4), 0);
+    }
+    call.extend(words.iter().flat_map(|word| word.to_be_bytes()));
+    let reply =
+        ask(server, Duration::ZERO, if program == MOUNT { 635 } else { 2049 }, &call).remove(0).payload;
+    (reply[27], reply[28..].to_vec())
+}
+
+const MOUNT: u32 = 100_005;
+const NFS: u32 = 100_003;
+
+#[cfg(unix)]
+#[test]
+fn nfs_stays_inside_its_folder() {
+    const ADD_MOUNT: u32 = 1;
+    const LOOKUP: u32 = 3;
+    const READ: u32 = 6;
+    const REMOVE: u32 = 12;
+    let parent = tempfile::tempdir().unwrap();
+    let (folder, outside) = (parent.path().join("served"), parent.path().join("outside"));
+    fs::create_dir_all(folder.join("below")).unwrap();
+    fs::write(folder.join("below/outside"), "public").unwrap();
+    fs::write(&outside, "private").unwrap();
+    std::os::unix::fs::symlink(&outside, folder.join("link")).unwrap();
+    let server = &mut Server::new(&folder).unwrap().with_nfs(&folder).unwrap();
+    let handle = |(status, result): (u8, Vec<u8>)| (status == 0).then(|| result[4..36].to_vec()).unwrap();
+
+    let top = handle(call(server, MOUNT, ADD_MOUNT, &[b"/"], &[]));
+    assert_eq!(handle(call(server, MOUNT, ADD_MOUNT, &[b"/below/../.."], &[])), top);
+    for name in ["../outside", outside.to_str().unwrap(), "below/outside", ""] {
+        assert_ne!(call(server, NFS, LOOKUP, &[&top, name.as_bytes()], &[]).0, 0, "{name}");
+        assert_ne!(call(server, NFS, REMOVE, &[&top, name.as_bytes()], &[]).0, 0, "{name}");
+    }
+    let link = handle(call(server, NFS, LOOKUP, &[&top, b"link"], &[]));
+    assert_ne!(call(server, NFS, READ, &[&link], &[0, 0, 100]).0, 0);
+
+    let below = handle(call(server, MOUNT, ADD_MOUNT, &[b"/below"], &[]));
+    let file = handle(call(server, NFS, LOOKUP, &[&below, b"outside"], &[]));
+    assert!(call(server, NFS, READ, &[&file], &[0, 0, 100]).1.ends_with(b"public\0\0"));
+    fs::remove_dir_all(folder.join("below")).unwrap();
+    std::os::unix::fs::symlink(parent.path(), folder.join("below")).unwrap();
+    assert_ne!(call(server, NFS, READ, &[&file], &[0, 0, 100]).0, 0);
+    assert_ne!(call(server, NFS, REMOVE, &[&below, b"outside"], &[]).0, 0);
+    assert!(outside.exists());
 }
