@@ -1,52 +1,46 @@
-//! The Stepstone bootloader.
+//! The small loader, which lives in NAND block 0. It does the plain boot, and starts the full loader for all else.
 //!
-//! When `main` starts, the stage has set up clocks and SDRAM, copied this program to the top of RAM, checked
+//! When `main` starts, the stage has set up clocks and SDRAM, copied this program near the top of RAM, checked
 //! it, and turned on the MMU and both caches.
 
 #![no_std]
 #![no_main]
 
-mod board;
-mod boot;
-mod commands;
-mod console;
-mod flash;
-mod packed;
-mod ram;
-mod shell;
-
-use board::{Board, Cables};
+use stepstone_formats::program::{LOADER_LIMIT, loader::SMALL_TAG};
 use stepstone_hal::Peripherals;
-use stepstone_hal::gpio::Level;
+use stepstone_loader::board::{Board, heap};
+use stepstone_loader::boot::chain::Chain;
+use stepstone_loader::boot::note::Request;
+use stepstone_loader::boot::{self, guard, log};
+use stepstone_loader::commands;
+use stepstone_loader::shell::Shell;
 
-stepstone_rt::link_option!(loader);
+// The top MiB is the full loader's.
+stepstone_rt::link_option!(mib_from_top = 2);
+stepstone_rt::link_option!(stack_size = 160 << 10);
+stepstone_rt::link_option!(flash_limit = LOADER_LIMIT);
+stepstone_rt::link_option!(tag = SMALL_TAG);
 
 #[stepstone_rt::entry]
 fn main(chip: Peripherals) -> ! {
-    packed::hide();
-    console::init(chip.uart0, chip.timer0);
-    let Peripherals { ethernet, sd, usb_device: usb, pins, .. } = chip;
-    let cables = Cables {
-        ethernet,
-        sd,
-        usb,
-        usb_pull_up: pins.gpc5.into_output(Level::Low),
-        beeper: pins.gpb0.into_output(Level::Low),
-        card_switch: pins.gpg8.into_input(),
-    };
-    let board =
-        &mut Board::new(chip.nand, chip.dma0, chip.nor, chip.watchdog, [pins.gpg0, pins.gpg3], cables);
+    // SAFETY: nothing else uses the RAM above our variables.
+    unsafe { heap::init(stepstone_rt::layout::free()) };
+    let (board, shell) = (&mut Board::new(chip, None), Shell(&commands::SMALL));
+    let failed = guard::begin(board);
 
     let settings = board.load_settings();
-    boot::log::show(board, settings);
+    log::show(board, commands::SMALL.loader, settings);
     boot::repair_settings(board, settings);
 
-    // This returns only if there is nothing to boot, or someone wants the prompt.
-    boot::automatically(board);
-    shell::prompt(board)
-}
-
-#[stepstone_rt::interrupt]
-fn TIMER0() {
-    console::tick();
+    // Each `start` returns only if there is no full loader that works.
+    let mut full_loader = Chain::find(board, failed);
+    if full_loader.is_needed(board) {
+        full_loader.start(board, Request::Boot);
+    }
+    if !failed.has(guard::Loader::Small) {
+        // This returns only if there is nothing to boot, or someone wants the prompt.
+        shell.autoboot(board);
+    }
+    full_loader.start(board, Request::Prompt);
+    shell.prompt(board)
 }

@@ -71,7 +71,7 @@ impl Leds {
     }
 }
 
-#[unsafe(export_name = "__default_timing")]
+#[unsafe(export_name = "__hook_timing")]
 #[unsafe(link_section = ".stage.default_timing")]
 static DEFAULT_TIMING: Timing = Timing::new(
     clock::Setup::MHZ_400,
@@ -79,11 +79,11 @@ static DEFAULT_TIMING: Timing = Timing::new(
     Sdram::TWO_256_MBIT,
 );
 
-#[unsafe(export_name = "__default_console")]
+#[unsafe(export_name = "__hook_console")]
 #[unsafe(link_section = ".stage.default_console")]
 static DEFAULT_CONSOLE: Console = Console::new(0, 115_200);
 
-#[unsafe(export_name = "__default_leds")]
+#[unsafe(export_name = "__hook_leds")]
 #[unsafe(link_section = ".stage.default_leds")]
 static DEFAULT_LEDS: Leds = Leds::new(
     &[PinId::new(Port::B, 5), PinId::new(Port::B, 6), PinId::new(Port::B, 7), PinId::new(Port::B, 8)],

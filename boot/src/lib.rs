@@ -21,6 +21,9 @@ use stepstone_hal::watchdog::{self, ResetCause};
 use stepstone_hal::{clock, gpio, memory};
 use stepstone_nand::ecc::Order;
 
+/// The registers of UART 0, on which other loaders have their console.
+const UART0: usize = 0x5000_0000;
+
 core::arch::global_asm!(
     include_str!("reset.s"),
     magic = const program::MAGIC,
@@ -41,6 +44,8 @@ core::arch::global_asm!(
     nor = const Source::Nor as u32,
     ram = const Source::Ram as u32,
     elf = const Source::Elf as u32,
+    chained = const Source::Chained as u32,
+    uart0 = const UART0,
     stage = sym stage,
 );
 
@@ -56,6 +61,8 @@ pub enum Source {
     Ram,
     /// An ELF file whose sections were put straight at their run addresses.
     Elf,
+    /// A flat image that a loader has checked and put at its run address, with the board already set up.
+    Chained,
 }
 
 impl ufmt::uDisplay for Source {
@@ -63,7 +70,7 @@ impl ufmt::uDisplay for Source {
         f.write_str(match self {
             Self::Nand => "NAND",
             Self::Nor => "NOR",
-            Self::Ram | Self::Elf => "RAM",
+            Self::Ram | Self::Elf | Self::Chained => "RAM",
         })
     }
 }
@@ -73,26 +80,32 @@ impl ufmt::uDisplay for Source {
 /// `found_at` is where the reset code was running, which for NOR and RAM is where the image is.
 #[unsafe(link_section = ".stage.main")]
 unsafe extern "C" fn stage(
-    found_at: *const u32,
+    mut found_at: *const u32,
     mut source: Source,
-    runtime: extern "C" fn(Source) -> !,
+    runtime: extern "C" fn(Source, *const u32) -> !,
 ) -> ! {
     // SAFETY: the reset code has masked interrupts and turned the MMU off, and has made sure that
     // the image does not lie where it is going. The ranges are `link.ld`'s, which keeps them apart.
     unsafe {
-        board::start_console();
+        if source != Source::Chained {
+            board::start_console();
+        }
         // With the data cache and write buffer on, the copy goes as fast as the flash can deliver.
         mmu::start();
 
-        if source != Source::Elf {
-            let found_at = if source == Source::Nor { memory::NOR as *const u32 } else { found_at };
+        if source == Source::Nor {
+            found_at = memory::NOR as *const u32;
+        }
+        if matches!(source, Source::Nand | Source::Nor | Source::Ram) {
             source = load(found_at, source);
+        }
+        if source != Source::Elf {
             words::copy(symbols::data_values(), symbols::data());
         }
         words::zero(symbols::bss());
     }
     cpu::sync_caches();
-    runtime(source)
+    runtime(source, found_at)
 }
 
 /// Fills the image's place in SDRAM with a copy whose checksum is right, and says where that came from.

@@ -76,30 +76,6 @@ pub unsafe fn start() {
     }
 }
 
-/// Maps or unmaps whole pages in the program's first MiB.
-///
-/// # Safety
-/// The MMU must be on, and whatever touches a page while it is unmapped must be ready for the abort.
-#[inline]
-pub unsafe fn set_mapped(pages: core::ops::Range<usize>, mapped: bool) {
-    let tables = symbol!(__page_tables) as *mut Tables;
-    // SAFETY: `link.ld` sets the tables' memory aside, and the caller answers for the effect.
-    let entries = unsafe { &mut (*tables).stack_pages };
-    for page in pages.step_by(PAGE) {
-        entries[page % MIB / PAGE] = if mapped { page | SMALL_PAGE | WRITE_BACK } else { FAULT };
-    }
-    cpu::sync_caches();
-    cpu::invalidate_tlbs();
-}
-
-/// Whether the page of `address`, which is in the program's first MiB, is mapped.
-#[inline]
-pub fn is_mapped(address: usize) -> bool {
-    let tables = symbol!(__page_tables) as *const Tables;
-    // SAFETY: `link.ld` sets the tables' memory aside.
-    unsafe { (*tables).stack_pages[address % MIB / PAGE] != FAULT }
-}
-
 /// Writes `count` descriptors, each `step` bytes on from the last.
 #[inline(never)]
 #[unsafe(link_section = ".stage.fill")]

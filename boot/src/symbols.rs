@@ -27,23 +27,10 @@ fn words(start: usize, end: usize) -> *mut [u32] {
     core::ptr::slice_from_raw_parts_mut(start as *mut u32, (end - start) / 4)
 }
 
-/// The room in SDRAM for the whole flat image, from which the code runs.
+/// The flat image's copy in SDRAM, from which the code runs.
 #[inline(always)]
-pub fn image_room() -> *mut [u32] {
+pub fn image() -> *mut [u32] {
     words(symbol!(__image_start), symbol!(__image_end))
-}
-
-/// The part of that room which the image fills: all of it, unless `.packed` came out smaller.
-///
-/// # Safety
-/// The program must not have come from an ELF file.
-#[inline(never)]
-#[unsafe(link_section = ".stage.image")]
-pub(crate) unsafe fn image() -> *mut [u32] {
-    // SAFETY: the caller's promise.
-    let length = unsafe { (*stage_header()).length } as usize;
-    let (start, room) = (symbol!(__image_start), symbol!(__image_size));
-    words(start, start + if length < room { length } else { room })
 }
 
 /// The header that came with the running stage. It is not there if the program came from an ELF file.

@@ -5,8 +5,10 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    fs::copy("../../link.ld", out.join("link.ld"))?;
-    println!("cargo::rerun-if-changed=../../link.ld");
+    for (folder, script) in [("../..", "link.ld"), (".", "ram.ld"), (".", "weak.ld")] {
+        fs::copy(format!("{folder}/{script}"), out.join(script))?;
+        println!("cargo::rerun-if-changed={folder}/{script}");
+    }
     println!("cargo::rustc-link-search={}", out.display());
     // Cargo passes libraries on to dependents, but not linker flags. A linker takes a "library"
     // that turns out to be text as a script.

@@ -1,23 +1,23 @@
 //! Booting the kernel that is installed in NAND, or the better of two.
 
-use super::linux::CommandLine;
-use super::{last_chance, linux};
+use super::Error;
+use super::linux::{self, CommandLine};
+use super::stop::last_chance;
 use crate::board::Board;
-use crate::console::Hex;
-use crate::shell::Failed;
-use crate::{fail, println};
+use crate::board::console::{self, Hex};
+use crate::println;
 use stepstone_formats::image::{self, Kind};
 use stepstone_formats::load::{self, Companions, Kernel, Origin};
 use stepstone_nand::Reader;
 use stepstone_storage::install::root_is_unfinished;
 use stepstone_storage::partitions::Area;
-use stepstone_storage::slots::{self, Attempt, Slot, Status};
+use stepstone_storage::slots::{self, Slot, Status};
 
 /// How long a kernel on trial has to reach its watchdog driver. The hardware can count 42 seconds.
 const TRIAL_TIMEOUT_MS: u32 = 30_000;
 
 /// Boots the `kernel` partition or, with two slots, the one whose turn it is and failing that the other.
-pub fn installed(board: &mut Board) -> Result<(), Failed> {
+pub fn installed(board: &mut Board) -> Result<(), Error> {
     if !board.has_slots()? {
         check_root(board)?;
         return partition(board, board.partition("kernel")?);
@@ -33,43 +33,43 @@ pub fn installed(board: &mut Board) -> Result<(), Failed> {
         let command_line = CommandLine::new(board, Some(attempt))?;
         match read(board, area).and_then(|kernel| linux::prepare(board, kernel, &command_line)) {
             Ok(start) => return linux::start(board, start, attempt.is_trial().then_some(TRIAL_TIMEOUT_MS)),
-            Err(failed) => attempt = next(board, attempt)?.ok_or(failed)?,
+            Err(error) => {
+                let Some(other) = slots::fall_back(board.flash.chip()?, &mut board.settings, attempt) else {
+                    return Err(error);
+                };
+                console::report(&error);
+                attempt = other;
+            }
         }
     }
 }
 
 /// Boots the kernel in `area`, leaving the slots' state alone.
-pub fn partition(board: &mut Board, area: Area) -> Result<(), Failed> {
+pub fn partition(board: &mut Board, area: Area) -> Result<(), Error> {
     let kernel = read(board, area)?;
     linux::boot(board, kernel, area.slot)
 }
 
 /// With one slot there is nothing to fall back on, and half a root is worse than the prompt.
-fn check_root(board: &mut Board) -> Result<(), Failed> {
+fn check_root(board: &mut Board) -> Result<(), Error> {
     match board.partitions()?.find("root") {
-        Ok(root) if root_is_unfinished(board.flash.chip()?, root)? => {
-            Err(fail!("installing the root was cut short; install it again, or type nand erase root"))
-        }
+        Ok(root) if root_is_unfinished(board.flash.chip()?, root)? => Err(Error::UnfinishedRoot),
         _ => Ok(()),
     }
 }
 
-fn next(board: &mut Board, failed: Attempt) -> Result<Option<Attempt>, Failed> {
-    Ok(slots::fall_back(board.flash.chip()?, &mut board.settings, failed))
-}
-
 /// One pass from the chip to the kernel's final place: ECC, CRC and unpacking all happen on the way.
-pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Failed> {
+pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
     println!("Reading the kernel at NAND {}", Hex(area.start));
     let mut reader = Reader::new(board.flash.chip()?, area.range());
     let kernel = load::kernel(&mut board.ram.memory(), Origin::Flash(&mut reader), Companions::default());
     report_wear(&reader);
     if let Err(load::Error::Image(image::Error::NotAKernel(Kind::Blank))) = kernel {
-        return Err(fail!("no kernel: the partition is blank; download one, then type install kernel"));
+        return Err(Error::NoKernel);
     }
     // Loading may have overwritten it.
     board.forget_download();
-    kernel.map_err(linux::refuse)
+    Ok(kernel?)
 }
 
 /// Says so if the ECC had work to do.

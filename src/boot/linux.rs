@@ -1,13 +1,13 @@
 //! The hand-over to Linux.
 
-use super::{last_chance, program};
-use crate::board::Board;
-use crate::console::{self, Hex};
-use crate::shell::Failed;
-use crate::{fail, println, ram};
+use super::stop::last_chance;
+use super::{Error, guard, program};
+use crate::board::console::{self, Hex};
+use crate::board::{Board, ram};
+use crate::println;
 use stepstone_formats::image::uimage::Contents;
 use stepstone_formats::linux::{COMMAND_LINE_MAX, MINI2440_MACHINE};
-use stepstone_formats::load::{self, Kernel, Start};
+use stepstone_formats::load::{Kernel, Start};
 use stepstone_storage::bootargs;
 use stepstone_storage::slots::{Attempt, Slot};
 
@@ -16,17 +16,16 @@ pub struct CommandLine(heapless::String<COMMAND_LINE_MAX>);
 
 impl CommandLine {
     /// The command line for a slot, or for a board without slots. One too long is refused, never cut.
-    pub fn new(board: &Board, attempt: Option<Attempt>) -> Result<Self, Failed> {
+    pub fn new(board: &Board, attempt: Option<Attempt>) -> Result<Self, Error> {
         let mut line = heapless::String::new();
-        bootargs::write(&board.settings, &board.partitions()?, attempt, &mut line).map_err(|_| {
-            fail!("bootargs and mtdparts exceed the {} bytes that Linux takes", COMMAND_LINE_MAX)
-        })?;
+        bootargs::write(&board.settings, &board.partitions()?, attempt, &mut line)
+            .map_err(|_| Error::LongCommandLine(COMMAND_LINE_MAX))?;
         Ok(Self(line))
     }
 }
 
 /// Starts a kernel that the user chose. With two slots it gets the root of `slot`, or of the one that boots.
-pub fn boot(board: &mut Board, kernel: Kernel, slot: Option<Slot>) -> Result<(), Failed> {
+pub fn boot(board: &mut Board, kernel: Kernel, slot: Option<Slot>) -> Result<(), Error> {
     if kernel.header().is_some_and(|header| header.contents == Contents::STANDALONE) {
         return program::call(board, kernel.entry(), &mut core::iter::empty());
     }
@@ -37,15 +36,15 @@ pub fn boot(board: &mut Board, kernel: Kernel, slot: Option<Slot>) -> Result<(),
 }
 
 /// Writes the ATAGs or fills in the device tree.
-pub fn prepare(board: &mut Board, kernel: Kernel, command_line: &CommandLine) -> Result<Start, Failed> {
-    kernel.prepare(&mut board.ram.memory(), ram::all(), &command_line.0).map_err(refuse)
+pub fn prepare(board: &mut Board, kernel: Kernel, command_line: &CommandLine) -> Result<Start, Error> {
+    Ok(kernel.prepare(&mut board.ram.memory(), ram::all(), &command_line.0)?)
 }
 
 /// Enters Linux, with the watchdog running if a timeout is given. It returns only to fail.
-pub fn start(board: &mut Board, start: Start, watchdog_ms: Option<u32>) -> Result<(), Failed> {
+pub fn start(board: &mut Board, start: Start, watchdog_ms: Option<u32>) -> Result<(), Error> {
     let machine = match board.settings.get("machid") {
         None => MINI2440_MACHINE,
-        Some(_) => board.settings.hex("machid").ok_or_else(|| fail!("machid is not a hexadecimal number"))?,
+        Some(_) => board.settings.hex("machid").ok_or(Error::MachineNumber)?,
     };
     last_chance(board)?;
     if !start.initrd.is_empty() {
@@ -54,14 +53,10 @@ pub fn start(board: &mut Board, start: Start, watchdog_ms: Option<u32>) -> Resul
     // Short enough for the UART's FIFO, which sends it while Linux is already running.
     println!("Starting Linux at {}, machine {} (0x{:x})", Hex(start.entry), machine, machine);
     console::hand_over();
+    guard::end(board);
     if let Some(timeout) = watchdog_ms {
-        board.watchdog.start(timeout)?;
+        board.watchdog.start(timeout).map_err(Error::Watchdog)?;
     }
     // SAFETY: only a kernel that has passed its checks, with its tags written, gives a `Start`.
     unsafe { stepstone_rt::start_kernel(machine, start.tags as usize, start.entry as usize) }
-}
-
-/// Says why a file will not be entered.
-pub fn refuse(error: load::Error) -> Failed {
-    fail!("not booted: {}", error)
 }

@@ -1,16 +1,16 @@
 //! Calling a bare-metal program, which may return.
 
-use super::last_chance;
+use super::stop::last_chance;
+use super::{Error, guard};
 use crate::board::Board;
-use crate::console::{self, Hex};
-use crate::shell::Failed;
-use crate::{fail, println};
+use crate::board::console::{self, Hex};
+use crate::println;
 use stepstone_shell::TEXT_LIMIT;
 
 const MOST_ARGUMENTS: usize = 16;
 
 /// Calls `entry` as C calls `main(argc, argv)`, and fails unless it returns 0.
-pub fn call(board: &mut Board, entry: u32, arguments: &mut dyn Iterator<Item = &str>) -> Result<(), Failed> {
+pub fn call(board: &mut Board, entry: u32, arguments: &mut dyn Iterator<Item = &str>) -> Result<(), Error> {
     let mut text = heapless::Vec::<u8, TEXT_LIMIT>::new();
     let mut argv = [0; MOST_ARGUMENTS + 1];
     let mut argc = 0;
@@ -21,16 +21,20 @@ pub fn call(board: &mut Board, entry: u32, arguments: &mut dyn Iterator<Item = &
             || text.extend_from_slice(argument.as_bytes()).is_err()
             || text.push(0).is_err()
         {
-            return Err(fail!("a program takes at most {} arguments", MOST_ARGUMENTS));
+            return Err(Error::ManyArguments(MOST_ARGUMENTS));
         }
     }
     last_chance(board)?;
     println!("Starting the program at {}", Hex(entry));
     console::drain();
+    guard::end(board);
     // SAFETY: running the user's code is the point of the command. The caller has checked that it is in free RAM.
     let result = unsafe { stepstone_rt::call(entry as usize, argc as u32, argv.as_ptr() as u32) };
     console::restart();
     board.flash.restart();
-    println!("The program returned 0x{:x}", result);
-    if result == 0 { Ok(()) } else { Err(Failed) }
+    if result != 0 {
+        return Err(Error::Returned(result));
+    }
+    println!("The program returned 0x0");
+    Ok(())
 }

@@ -2,29 +2,20 @@
 
 use super::arrived;
 use crate::board::Board;
-use crate::console;
+use crate::board::console;
+use crate::commands::{Args, Command, Failure};
 use crate::println;
-use crate::shell::{Args, Command, Failed};
 use stepstone_hal::time::{self, Instant};
 use stepstone_hal::uart::Baud;
 use stepstone_io::text::CTRL_C;
-use stepstone_transfer::modem::{self, Sender};
+use stepstone_transfer::modem;
 
-pub const COMMANDS: &[Command] = &[
-    Command {
-        name: "loady",
-        usage: "loady [ADDRESS [BAUD [SECONDS]]]",
-        help: "receive a file by YMODEM\nBAUD is used for the transfer only. The sender has SECONDS to start, 60 unless given.",
-        run: load,
-    },
-    Command {
-        name: "loadx",
-        usage: "loadx [ADDRESS [BAUD [SECONDS]]]",
-        help: "receive a file by XMODEM, which pads it to whole blocks",
-        run: load,
-    },
-    Command { name: "sendy", usage: "sendy ADDRESS SIZE [BAUD]", help: "send memory by YMODEM", run: save },
-];
+pub const LOADY: Command = Command {
+    name: "loady",
+    usage: "loady [ADDRESS [BAUD [SECONDS]]]",
+    help: "receive a file by YMODEM\nBAUD is used for the transfer only. The sender has SECONDS to start, 60 unless given.",
+    run: load,
+};
 
 /// Long enough for a person to pick a file or change a terminal's rate.
 const PATIENCE_SECONDS: u32 = 60;
@@ -32,7 +23,8 @@ const PATIENCE_SECONDS: u32 = 60;
 const SWITCH_MS: u32 = 30;
 const ESCAPE: u8 = 0x1B;
 
-struct ConsoleLine;
+/// The console as XMODEM and YMODEM use it.
+pub struct ConsoleLine;
 
 impl modem::Line for ConsoleLine {
     fn read(&mut self, milliseconds: u32) -> Option<u8> {
@@ -45,7 +37,7 @@ impl modem::Line for ConsoleLine {
     }
 }
 
-fn load(board: &mut Board, args: &Args) -> Result<(), Failed> {
+fn load(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(3)?;
     let rate = rate(args, 1)?;
     let seconds = args.get(2).map_or(Ok(PATIENCE_SECONDS), |_| args.decimal(2))?;
@@ -64,29 +56,19 @@ fn load(board: &mut Board, args: &Args) -> Result<(), Failed> {
     arrived(board, address, length)
 }
 
-fn save(board: &mut Board, args: &Args) -> Result<(), Failed> {
-    args.at_most(3)?;
-    let bytes = board.ram.get(args.hex(0)?, args.hex(1)?)?;
-    transfer(rate(args, 2)?, 5, &mut || {
-        let line = &mut ConsoleLine;
-        let mut sender = Sender::ymodem(line, bytes.len() as u32)?;
-        sender.write(bytes)?;
-        sender.finish()
-    })
-}
-
-fn rate(args: &Args, index: usize) -> Result<u32, Failed> {
+/// The baud rate that an argument asks for, or else the console's.
+pub fn rate(args: &Args, index: usize) -> Result<u32, Failure> {
     let rate = args.get(index).map_or(Ok(console::rate()), |_| args.decimal(index))?;
     Baud::new(rate)?;
     Ok(rate)
 }
 
 /// Runs `exchange` at `rate`. Whatever happens, the console comes back at its usual rate.
-fn transfer(
+pub fn transfer(
     rate: u32,
     seconds: u32,
     exchange: &mut dyn FnMut() -> Result<(), modem::Error>,
-) -> Result<(), Failed> {
+) -> Result<(), Failure> {
     let usual = console::rate();
     if rate != usual {
         println!("Switch to {} baud for the transfer, then back to {} and press Esc", rate, usual);

@@ -1,12 +1,20 @@
 //! Commands for the variables.
 
 use crate::board::Board;
-use crate::shell::{Args, Command, Failed};
-use crate::{console, fail, print, println};
+use crate::board::console;
+use crate::commands::{Args, Command, Failure};
+use crate::error::Text;
+use crate::{errors, print, println};
 use stepstone_hal::uart::Baud;
 use stepstone_shell::{self as shell, TEXT_LIMIT};
 use stepstone_storage::partitions::{FwEnvConfig, Table};
 use stepstone_storage::settings;
+
+errors! {
+    enum Error {
+        NotSet(name: Text) => "{} is not set",
+    }
+}
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -35,7 +43,7 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-fn env(board: &mut Board, args: &Args) -> Result<(), Failed> {
+fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
     match args.choice(0, &["default", "config", "print", "set", "save"])?.0 {
         "default" => restore_defaults(board, args),
         "config" => {
@@ -49,9 +57,9 @@ fn env(board: &mut Board, args: &Args) -> Result<(), Failed> {
     }
 }
 
-fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failed> {
+fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     for name in args.from(first) {
-        println!("{}={}", name, board.settings.get(name).ok_or_else(|| fail!("{} is not set", name))?);
+        println!("{}={}", name, board.settings.get(name).ok_or_else(|| Error::NotSet(name.into()))?);
     }
     if args.len() == first {
         for (name, value) in board.settings.iter() {
@@ -62,7 +70,7 @@ fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failed> {
     Ok(())
 }
 
-fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failed> {
+fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     let name = args.word(first)?;
     let mut value = heapless::String::<TEXT_LIMIT>::new();
     for (index, word) in args.from(first + 1).enumerate() {
@@ -74,7 +82,7 @@ fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failed> {
 }
 
 /// Refuses a value that the loader itself could not use.
-fn check(board: &Board, name: &str, value: &str) -> Result<(), Failed> {
+fn check(board: &Board, name: &str, value: &str) -> Result<(), Failure> {
     if name == "baudrate" && !value.is_empty() {
         Baud::new(stepstone_io::number::decimal(value).unwrap_or(0))?;
     }
@@ -83,24 +91,24 @@ fn check(board: &Board, name: &str, value: &str) -> Result<(), Failed> {
     Ok(alone.check(board.flash.geometry())?)
 }
 
-fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failed> {
+fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     let forced = args.get(first) == Some("-f");
     args.at_most(first + usize::from(forced))?;
     let save = if forced { settings::save_in_place } else { settings::save };
     save(board.flash.chip()?, &board.settings)?;
     println!("Saved");
-    Ok(())
+    super::loader::follow_layout(board)
 }
 
 /// Asks before two slots become one, since Linux would mount both roots as one file system.
-pub fn confirm_default_layout(board: &Board) -> Result<(), Failed> {
+pub fn confirm_default_layout(board: &Board) -> Result<(), Failure> {
     if Table::of(&board.settings, board.flash.geometry()).is_ok_and(|table| table.has_slots()) {
         console::confirm("The defaults have one slot, so the system will need installing again. Go on?")?;
     }
     Ok(())
 }
 
-fn restore_defaults(board: &mut Board, args: &Args) -> Result<(), Failed> {
+fn restore_defaults(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let geometry = board.flash.geometry();
     let mut names = args.from(1).filter(|word| !matches!(*word, "-a" | "-f")).peekable();
     if names.peek().is_none() {

@@ -1,9 +1,10 @@
 //! Commands about the loader and the shell themselves.
 
-use super::GROUPS;
 use crate::board::Board;
-use crate::shell::{self, Args, Command, Failed};
-use crate::{console, print, println};
+use crate::board::console;
+use crate::boot::{guard, log};
+use crate::commands::{Args, Command, Failure};
+use crate::{print, println};
 use stepstone_hal::time::Instant;
 use stepstone_hal::watchdog;
 use stepstone_io::number::milliseconds;
@@ -27,14 +28,14 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "reset", usage: "reset", help: "restart the board", run: reset },
 ];
 
-fn help(_: &mut Board, args: &Args) -> Result<(), Failed> {
+fn help(_: &mut Board, args: &Args) -> Result<(), Failure> {
     const NAME_COLUMN: usize = 11;
     for name in args.from(0) {
-        let command = shell::find(name)?;
+        let command = args.shell.commands().find(name)?;
         println!("{} - {}\n\n{}", command.name, command.help, command.usage);
     }
-    if args.len() == 0 {
-        for (title, tables) in GROUPS {
+    if args.is_empty() {
+        for (title, tables) in args.shell.commands().groups {
             println!("{}", title);
             for command in tables.iter().copied().flatten() {
                 print!("  {}", command.name);
@@ -50,7 +51,7 @@ fn help(_: &mut Board, args: &Args) -> Result<(), Failed> {
     Ok(())
 }
 
-fn echo(_: &mut Board, args: &Args) -> Result<(), Failed> {
+fn echo(_: &mut Board, args: &Args) -> Result<(), Failure> {
     for (index, word) in args.from(0).enumerate() {
         print!("{}{}", if index == 0 { "" } else { " " }, word);
     }
@@ -58,12 +59,12 @@ fn echo(_: &mut Board, args: &Args) -> Result<(), Failed> {
     Ok(())
 }
 
-fn run(board: &mut Board, args: &Args) -> Result<(), Failed> {
+fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.word(0)?;
-    args.from(0).try_for_each(|name| shell::run_variable(board, name))
+    args.from(0).try_for_each(|name| args.shell.run_variable(board, name))
 }
 
-fn sleep(_: &mut Board, args: &Args) -> Result<(), Failed> {
+fn sleep(_: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(1)?;
     let deadline = Instant::now().plus_ms(milliseconds(args.word(0)?).ok_or_else(|| args.misuse())?);
     while !deadline.has_passed() {
@@ -73,14 +74,15 @@ fn sleep(_: &mut Board, args: &Args) -> Result<(), Failed> {
     Ok(())
 }
 
-fn version(_: &mut Board, args: &Args) -> Result<(), Failed> {
+fn version(_: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(0)?;
-    println!("Stepstone {}", env!("CARGO_PKG_VERSION"));
+    println!("Stepstone {} {}", log::VERSION, args.shell.commands().loader);
     Ok(())
 }
 
-fn reset(_: &mut Board, args: &Args) -> Result<(), Failed> {
+fn reset(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(0)?;
     console::drain();
+    guard::end(board);
     watchdog::reset()
 }

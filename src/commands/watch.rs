@@ -1,11 +1,11 @@
 //! Shows on the console how a long job on NAND is getting on.
 
-use crate::console::Progress;
-use crate::shell::Failed;
+use crate::board::console::Progress;
+use crate::commands::Failure;
 use stepstone_nand::{self as nand, Phase, Watcher};
 
 /// Runs a flash job with its progress shown, and lets Ctrl-C stop it.
-pub fn watched<T, E: Into<Failed>>(job: impl FnOnce(Watcher) -> Result<T, E>) -> Result<T, Failed> {
+pub fn watched<T, E: Into<Failure>>(job: impl FnOnce(Watcher) -> Result<T, E>) -> Result<T, Failure> {
     let outcome = job(&mut watcher());
     outcome.map_err(Into::into)
 }

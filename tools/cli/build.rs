@@ -1,4 +1,4 @@
-//! Builds the loader, which the program carries inside it.
+//! Builds both loaders, which the program carries inside it.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -18,7 +18,8 @@ fn main() {
 }
 
 fn write_loader() -> Result<(), Box<dyn Error>> {
-    let (directory, loader) = (PathBuf::from(env::var("OUT_DIR")?), stepstone_build::loader()?);
-    fs::write(directory.join("stepstone.elf"), loader.elf)?;
-    Ok(fs::write(directory.join("stepstone.bin"), loader.flat)?)
+    let (directory, loaders) = (PathBuf::from(env::var("OUT_DIR")?), stepstone_build::loaders()?);
+    fs::write(directory.join("stepstone.elf"), &loaders.small.elf)?;
+    fs::write(directory.join("stepstone-full.elf"), &loaders.full.elf)?;
+    Ok(fs::write(directory.join("stepstone-full.bin"), &loaders.file)?)
 }

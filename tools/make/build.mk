@@ -1,4 +1,4 @@
-# Builds the loader, the examples and the host program into build/.
+# Builds both loaders, the examples and the host program into build/.
 
 FIRMWARE := target/firmware/thumbv4t-none-eabi/firmware
 SAVE := cargo run --quiet --package stepstone-build -- save
@@ -10,7 +10,7 @@ all: loader examples host
 
 loader:
 	cargo firmware build --package stepstone-loader
-	@$(SAVE) $(FIRMWARE)/stepstone-loader build/stepstone
+	@cargo run --quiet --package stepstone-build -- loaders build
 
 examples:
 	cargo firmware build --package stepstone-examples

@@ -10,4 +10,5 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace $(addprefix --exclude ,$(BOARD_ONLY)) --all-targets -- -D warnings
 	cargo firmware clippy $(addprefix --package ,$(BOARD_ONLY)) -- -D warnings
+	cargo firmware clippy --package stepstone-loader --no-default-features -- -D warnings
 	git grep --files-with-matches --null -E '^#!.*/(env )?(ba)?sh$$' -- ':!*.md' ':!*.rs' | xargs -0 shellcheck

@@ -24,7 +24,7 @@ qemu: all
 	rm -rf $(QEMU_FOLDER)
 	mkdir -p $(QEMU_FOLDER)
 	build/stepstone image --chip $(CHIP) -o $(QEMU_FOLDER)/nand.img
-	{ cat build/stepstone.bin; tr '\0' '\377' </dev/zero; } | head -c $(NOR_BYTES) >$(QEMU_FOLDER)/nor.img
+	{ cat build/stepstone-full.bin; tr '\0' '\377' </dev/zero; } | head -c $(NOR_BYTES) >$(QEMU_FOLDER)/nor.img
 	$(if $(filter k9f1g08,$(CHIP)),cp build/stepstone.bin $(QEMU_FOLDER)/u-boot.bin)
 	@echo "Ctrl-A x or the command 'reset' ends QEMU."
 	[ -t 0 ] || exec < <(echo; exec cat 2>/dev/null); \

@@ -1,6 +1,8 @@
 //! The flat image of a program: the bytes that go into flash, with a header and a checksum.
 //!
-//! The linker fills in the header except for the final length and the checksum, which [`seal`] adds.
+//! The linker fills in the header except for the checksum, which [`seal`] adds.
+
+pub mod loader;
 
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
@@ -11,8 +13,14 @@ pub const HEADER_OFFSET: usize = 0x20;
 /// The header's first word: "STPS".
 pub const MAGIC: u32 = u32::from_le_bytes(*b"STPS");
 
-/// The largest loader: one large-page NAND block.
+/// The largest small loader: one large-page NAND block, the only one that the maker guarantees good.
 pub const LOADER_LIMIT: usize = 128 * 1024;
+
+/// The vector that the ARM920T never takes is the entry for a loader that has put the image at its run address.
+pub const CHAINED_ENTRY: usize = 0x14;
+
+/// The word after the header says what kind of program this is.
+const TAG_OFFSET: usize = HEADER_OFFSET + size_of::<Header>();
 
 /// The bytes of an image that the chip loads by itself.
 pub const STEPPING_STONE: usize = 4096;
@@ -20,7 +28,6 @@ pub const STEPPING_STONE: usize = 4096;
 /// An image's length is a multiple of this.
 pub const GRAIN: usize = 32;
 
-const LENGTH_OFFSET: usize = HEADER_OFFSET + core::mem::offset_of!(Header, length);
 const CHECKSUM_OFFSET: usize = HEADER_OFFSET + core::mem::offset_of!(Header, checksum);
 
 /// What an image says about itself. Little-endian, like the board and every host that we build for.
@@ -72,6 +79,11 @@ impl Header {
     }
 }
 
+/// What `link_option!(tag = ...)` put in the image that starts with `bytes`.
+pub fn tag(bytes: &[u8]) -> Option<u32> {
+    bytes.get(TAG_OFFSET..)?.first_chunk().copied().map(u32::from_le_bytes)
+}
+
 /// The image at the start of `bytes`, if it is whole and its checksum is right.
 pub fn verify(bytes: &[u8]) -> Result<&[u8], Error> {
     let (header, image) = split(bytes)?;
@@ -82,11 +94,8 @@ pub fn verify(bytes: &[u8]) -> Result<&[u8], Error> {
     }
 }
 
-/// Writes the length and the checksum of all of `bytes` into their header.
+/// Writes the checksum of the image at the start of `bytes` into its header.
 pub fn seal(bytes: &mut [u8]) -> Result<(), Error> {
-    split(bytes)?;
-    let length = bytes.len() as u32;
-    bytes[LENGTH_OFFSET..][..4].copy_from_slice(&length.to_le_bytes());
     let sum = checksum_of_bytes(split(bytes)?.1);
     bytes[CHECKSUM_OFFSET..][..4].copy_from_slice(&sum.to_le_bytes());
     Ok(())
@@ -98,7 +107,7 @@ fn split(bytes: &[u8]) -> Result<(Header, &[u8]), Error> {
 }
 
 fn checksum_of_bytes(image: &[u8]) -> u32 {
-    Checksum::START.with(image.as_chunks().0, |&word| u32::from_le_bytes(word)).value()
+    Checksum::START.with_bytes(image).value()
 }
 
 /// The checksum of an image, in which the word that holds it counts as 0.
@@ -133,6 +142,11 @@ impl Checksum {
             self.sum = mix(mix(mix(mix(self.sum, a), b), c), d);
         }
         self
+    }
+
+    /// Adds the image's next bytes, which come in groups of sixteen.
+    pub fn with_bytes(self, bytes: &[u8]) -> Self {
+        self.with(bytes.as_chunks().0, |&word| u32::from_le_bytes(word))
     }
 
     /// What the header should hold.

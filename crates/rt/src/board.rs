@@ -16,7 +16,7 @@ pub use stepstone_boot::board::{Console, Leds, Timing};
 use stepstone_hal::critical_section;
 use stepstone_hal::gpio::{Function, Pin, PinId, Port};
 
-#[unsafe(export_name = "__default_board_name")]
+#[unsafe(export_name = "__hook_board_name")]
 static DEFAULT_NAME: &str = "Mini2440";
 
 /// The `BOARD_NAME` hook.
@@ -33,7 +33,7 @@ pub fn set_leds(pattern: u8) {
     critical_section::with(|_| unsafe { stepstone_boot::board::force_leds(pattern) });
 }
 
-#[unsafe(export_name = "__default_early_init")]
+#[unsafe(export_name = "__hook_early_init")]
 extern "C" fn default_early_init() {
     const BUZZER: PinId = PinId::new(Port::B, 0);
     // SAFETY: interrupts are still masked, and no pin has an owner yet.
@@ -42,7 +42,7 @@ extern "C" fn default_early_init() {
 }
 
 /// Linux never connects the UARTs' pins, and the factory's kernel connects only some of the LCD's.
-#[unsafe(export_name = "__default_before_kernel")]
+#[unsafe(export_name = "__hook_before_kernel")]
 extern "C" fn default_before_kernel() {
     const ALL: u16 = !0;
     const USB_PULL_UP: u16 = 1 << 5;
@@ -55,7 +55,7 @@ extern "C" fn default_before_kernel() {
     }
 }
 
-#[unsafe(export_name = "__default_after_crash")]
+#[unsafe(export_name = "__hook_after_crash")]
 extern "C" fn default_after_crash() {
     set_leds(0b1111);
 }

@@ -31,7 +31,7 @@ pub fn write_polled(bytes: &[u8]) {
     }
 }
 
-#[unsafe(export_name = "__default_console_write")]
+#[unsafe(export_name = "__hook_console_write")]
 unsafe extern "C" fn default_console_write(bytes: *const u8, length: usize) {
     // SAFETY: the hook's callers pass the parts of a slice.
     write_polled(unsafe { core::slice::from_raw_parts(bytes, length) });

@@ -39,7 +39,7 @@ impl Record {
     /// No other reference to the record may be in use.
     unsafe fn get() -> &'static mut Self {
         // SAFETY: `link.ld` sets a page aside, and any bytes are a valid `Record`.
-        unsafe { &mut *(symbol!(__crash_record) as *mut Self) }
+        unsafe { &mut *(symbol!(__kept_page) as *mut Self) }
     }
 
     fn sum(&self) -> u32 {
@@ -95,7 +95,7 @@ pub fn take_last() -> Option<&'static str> {
             return None;
         }
         record.checksum = !record.checksum;
-        cpu::flush_range(symbol!(__crash_record), 4);
+        cpu::flush_range(symbol!(__kept_page), 4);
         // SAFETY: checked to be ASCII.
         Some(unsafe { str::from_utf8_unchecked(text) })
     })
@@ -136,7 +136,7 @@ fn panic(_info: &core::panic::PanicInfo) -> ! {
     unsafe extern "C" {
         safe fn stepstone_capture(frame: &mut Frame);
     }
-    let mut frame = Frame::default();
+    let mut frame = Frame::EMPTY;
     stepstone_capture(&mut frame);
     let record = begin();
     record.put("panic");
@@ -192,12 +192,10 @@ fn finish(record: &mut Record, frame: &Frame) -> ! {
 /// A word of the image or of a stack. Anything else might fault.
 fn read_word(address: u32) -> Option<u32> {
     let address = address as usize & !3;
-    let in_image = (symbol!(__text_start)..symbol!(__strings_end)).contains(&address);
-    let unpacked = (symbol!(__packed_start)..symbol!(__packed_end)).contains(&address)
-        && stepstone_boot::mmu::is_mapped(address);
+    let in_image = (symbol!(__text_start)..symbol!(__image_end)).contains(&address);
     let in_stack = symbols::stacks().iter().any(|stack| (stack.start..stack.end).contains(&address));
     // SAFETY: aligned, and mapped.
-    (in_image || unpacked || in_stack).then(|| unsafe { (address as *const u32).read_volatile() })
+    (in_image || in_stack).then(|| unsafe { (address as *const u32).read_volatile() })
 }
 
 fn stop(record: &mut Record) -> ! {

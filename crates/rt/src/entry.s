@@ -35,11 +35,13 @@ routine stepstone_set_stacks
     bx      r12
 end_routine
 
-@ From the stage, with the Source in r0.
+@ From the stage, with the Source in r0 and where the image was found in r1.
 routine stepstone_runtime_entry
+    mov     r4, r1
     bl      stepstone_set_stacks
-    ldr     r1, ={start}
-    call_register r1
+    mov     r1, r4
+    ldr     r2, ={start}
+    call_register r2
 end_routine
 
 @ An interrupt can come between any two instructions. The handler is an ordinary function, so it

@@ -1,6 +1,7 @@
 //! Leaving the runtime for someone else's code.
 
 use stepstone_boot::{board, mmu};
+use stepstone_formats::program::CHAINED_ENTRY;
 use stepstone_hal::{cpu, interrupt, time, timer};
 
 /// Leaves nothing running that could surprise the next program.
@@ -25,6 +26,17 @@ pub unsafe fn start_kernel(machine: u32, tags: usize, entry: usize) -> ! {
     quiesce();
     // SAFETY: the caller's promise.
     unsafe { cpu::jump(0, machine, tags as u32, entry) }
+}
+
+/// Starts another program on the runtime, whose flat image is already at its run address. The clocks, the
+/// console's UART and the watchdog go on as they are.
+///
+/// # Safety
+/// A whole and checked flat image must lie at `run_address`, clear of this program. No DMA may be running.
+pub unsafe fn chain(run_address: usize) -> ! {
+    quiesce();
+    // SAFETY: the caller's promise.
+    unsafe { cpu::jump(0, 0, 0, run_address + CHAINED_ENTRY) }
 }
 
 /// Calls a stand-alone program, with the machine as a kernel would find it, and returns its result.

@@ -26,8 +26,8 @@ pub mod layout;
 pub use exception::Frame;
 pub use hal::Peripherals;
 pub use hal::interrupt::Interrupt;
-pub use handover::{call, start_kernel};
-pub use stepstone_boot::{Source, mmu::set_mapped, symbol};
+pub use handover::{call, chain, start_kernel};
+pub use stepstone_boot::{Source, symbol};
 pub use stepstone_hal as hal;
 pub use stepstone_macros::{entry, exception, hook, interrupt};
 pub use ufmt;
@@ -38,32 +38,45 @@ use hal::watchdog::ResetCause;
 
 core::arch::global_asm!(include_str!("copy.s"));
 
-/// Starts as zeros, like all of the runtime's variables, so the runtime works whatever becomes of `.data`.
-static ORIGIN: Mutex<Cell<(Source, ResetCause)>> = Mutex::new(Cell::new((Source::Nand, ResetCause::Unknown)));
+#[derive(Clone, Copy)]
+struct Origin {
+    source: Source,
+    found_at: usize,
+    cause: ResetCause,
+}
 
-fn origin() -> (Source, ResetCause) {
+/// Starts as zeros, like all of the runtime's variables, so the runtime works whatever becomes of `.data`.
+static ORIGIN: Mutex<Cell<Origin>> =
+    Mutex::new(Cell::new(Origin { source: Source::Nand, found_at: 0, cause: ResetCause::Unknown }));
+
+fn origin() -> Origin {
     critical_section::with(|cs| ORIGIN.borrow(cs).get())
 }
 
 /// Where this program was loaded from.
 pub fn boot_source() -> Source {
-    origin().0
+    origin().source
+}
+
+/// The address of the flat image that this program was copied from, if that is in NOR or in RAM.
+pub fn found_at() -> Option<usize> {
+    matches!(boot_source(), Source::Nor | Source::Ram).then(|| origin().found_at)
 }
 
 /// Why the chip was last reset.
 pub fn reset_cause() -> ResetCause {
-    origin().1
+    origin().cause
 }
 
 /// The first Rust after the stage. `entry.s` has given every mode its stack.
-extern "C" fn start(source: Source) -> ! {
+extern "C" fn start(source: Source, found_at: usize) -> ! {
     unsafe extern "C" {
-        safe fn stepstone_unpack_strings(source: Source);
         safe fn early_init();
         safe fn stepstone_main();
     }
-    stepstone_unpack_strings(source);
-    critical_section::with(|cs| ORIGIN.borrow(cs).set((source, ResetCause::take())));
+    critical_section::with(|cs| {
+        ORIGIN.borrow(cs).set(Origin { source, found_at, cause: ResetCause::take() })
+    });
     hal::interrupt::reset();
     hal::time::start();
     early_init();
@@ -72,10 +85,6 @@ extern "C" fn start(source: Source) -> ! {
     stepstone_main();
     idle()
 }
-
-/// Only the loader has a `.strings` to unpack, and it brings its own routine.
-#[unsafe(export_name = "__no_strings")]
-extern "C" fn no_strings(_: Source) {}
 
 /// Sleeps for ever. Interrupt handlers still run, unless interrupts are masked.
 pub fn idle() -> ! {
@@ -89,15 +98,23 @@ pub fn idle() -> ! {
 /// | Option | Effect |
 /// |---|---|
 /// | `stack_size = BYTES` | the size of `main`'s stack: a multiple of 4096 |
-/// | `loader` | keep to the top MiB of SDRAM and to 128 KiB of flash |
+/// | `flash_limit = BYTES` | refuse to link a larger flat image |
+/// | `mib_from_top = N` | keep to the Nth MiB from the top of SDRAM, clear of what this program loads |
+/// | `tag = WORD` | a word after the image's header, by which others can tell what kind of program it is |
 /// | `data_in_nor` | leave `.data` in NOR, to show why that fails |
 #[macro_export]
 macro_rules! link_option {
     (stack_size = $bytes:expr) => {
         $crate::link_option!(@ "stack_size", $bytes);
     };
-    (loader) => {
-        $crate::link_option!(@ "loader", 1);
+    (flash_limit = $bytes:expr) => {
+        $crate::link_option!(@ "flash_limit", $bytes);
+    };
+    (mib_from_top = $count:expr) => {
+        $crate::link_option!(@ "mib_from_top", $count);
+    };
+    (tag = $word:expr) => {
+        $crate::link_option!(@ "tag", $word);
     };
     (data_in_nor) => {
         $crate::link_option!(@ "data_in_nor", 1);

@@ -5,6 +5,7 @@
 
 pub mod bootargs;
 pub mod install;
+pub mod loader;
 pub mod partitions;
 pub mod settings;
 pub mod slots;

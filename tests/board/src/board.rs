@@ -37,13 +37,9 @@ impl Board {
         Self(machine)
     }
 
-    /// A default board at its prompt, with its commands unpacked. The tests of one file share its boot.
+    /// A default board at its prompt. The tests of one file share its boot.
     pub fn ready() -> Self {
-        static SNAPSHOT: LazyLock<Mutex<Board>> = LazyLock::new(|| {
-            let mut board = Setup::default().prompt();
-            board.command("echo");
-            Mutex::new(board)
-        });
+        static SNAPSHOT: LazyLock<Mutex<Board>> = LazyLock::new(|| Mutex::new(Setup::default().prompt()));
         SNAPSHOT.lock().expect("cloning does not panic").clone()
     }
 

@@ -24,4 +24,4 @@ pub use board::{Board, LOAD_ADDRESS};
 pub use cable::Cable;
 pub use entry::Entry;
 pub use pty::PtyBoard;
-pub use setup::{Setup, example, geometry, loader, test_program};
+pub use setup::{Setup, example, geometry, loader, loaders, small_loader, test_program};

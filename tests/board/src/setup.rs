@@ -1,8 +1,7 @@
 //! What is in the flash when a test switches the board on.
 
 use crate::Board;
-use std::sync::OnceLock;
-use stepstone_build::Firmware;
+use stepstone_build::{Firmware, Loaders};
 use stepstone_image::{Builder, NandImage};
 use stepstone_nand::Geometry;
 use stepstone_sim::{self as sim, BootSwitch, Config, Fault, Machine, NandPart, NorImage, RamImage};
@@ -10,10 +9,19 @@ use stepstone_sim::{self as sim, BootSwitch, Config, Fault, Machine, NandPart, N
 /// What the SoC copies from NAND by itself, with spare bytes: 4096 data bytes in pages of either size.
 const STEPPING_STONE_RAW_SIZE: usize = 4096 + 128;
 
-/// The shipped loader's flat image, built if need be.
+/// The shipped loaders, built if need be.
+pub fn loaders() -> &'static Loaders {
+    stepstone_build::loaders().unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// `stepstone-full.bin`, which holds both loaders.
 pub fn loader() -> &'static [u8] {
-    static IMAGE: OnceLock<Vec<u8>> = OnceLock::new();
-    IMAGE.get_or_init(|| stepstone_build::loader().expect("the loader builds").flat)
+    &loaders().file
+}
+
+/// `stepstone.bin`, the small loader alone.
+pub fn small_loader() -> &'static [u8] {
+    &loaders().small.flat
 }
 
 /// A program of examples/, built if need be.
@@ -31,7 +39,7 @@ pub fn geometry(part: NandPart) -> Geometry {
     stepstone_image::geometry_of_file(part.image_size()).expect("the loader knows every simulated chip")
 }
 
-/// A board that has not been switched on. By default it has a K9F1G08 with only the loader in it.
+/// A board that has not been switched on. By default it has a K9F1G08 with only the two loaders in it.
 ///
 /// Give bad blocks and settings before files, since they decide where and how files are written.
 #[derive(Clone)]

@@ -315,7 +315,7 @@ fn go_passes_arguments_prints_the_result_and_comes_back() {
 #[test]
 fn bootelf_runs_a_program_built_on_the_runtime_and_refuses_one_that_would_replace_the_loader() {
     let mut board = Board::ready();
-    board.download(&stepstone_build::loader().unwrap().elf);
+    board.download(&stepstone_board_tests::loaders().full.elf);
     board.refuses("bootelf", "outside free RAM");
     board.download(&stepstone_build::example("hello").unwrap().elf);
     board.type_line("bootelf");

@@ -29,7 +29,7 @@ fn f1_a_stage_that_reaches_outside_itself_fails_with_the_symbols_name() {
 
 #[test]
 fn a_loader_over_128_kib_fails() {
-    assert_says("big_loader", &["larger than 128 KiB", "region 'IMAGE': overflowed by"]);
+    assert_says("big_loader", &["larger than its flash_limit", "region 'IMAGE': overflowed by"]);
 }
 
 #[test]

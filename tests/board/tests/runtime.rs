@@ -44,7 +44,7 @@ fn f3_timer_and_key_interrupts_arrive_after_nand_and_nor_boot() {
 
 #[test]
 fn f3_the_loaders_tick_goes_on_while_nor_is_erased() {
-    let tick = stepstone_build::loader().unwrap().symbol("TIMER0").unwrap();
+    let tick = stepstone_board_tests::loaders().small.symbol("TIMER0").unwrap();
     let mut board = Setup::default().in_nor().prompt();
     board.type_line("nor erase 100000 1000");
     board.wait_for("[y/N] ");

@@ -1,7 +1,7 @@
 //! The stage: one image reaches its Rust main from every place, or says why it cannot.
 
 use std::time::Duration;
-use stepstone_board_tests::{Board, Setup, example, geometry, loader};
+use stepstone_board_tests::{Board, Setup, example, geometry, loaders, small_loader};
 use stepstone_build::Firmware;
 use stepstone_formats::program::Header;
 use stepstone_nand::PageBuffer;
@@ -39,8 +39,8 @@ fn flip(board: &mut Board, offset: u32, bit: u32) {
 }
 
 #[test]
-fn f1_nothing_beyond_the_first_4_kib_is_used_until_the_copy_is_whole() {
-    let firmware = stepstone_build::loader().unwrap();
+fn nothing_beyond_the_first_4_kib_is_used_until_the_copy_is_whole() {
+    let firmware = &loaders().small;
     // The simulator stops at any access beyond the stepping stone, and here at any read of unwritten SDRAM.
     let mut board = Setup::default().config(|config| config.enforced.push(Rule::UninitialisedRead)).start();
     board.run_to(firmware.symbol("stepstone_runtime_entry").unwrap());
@@ -50,7 +50,7 @@ fn f1_nothing_beyond_the_first_4_kib_is_used_until_the_copy_is_whole() {
 }
 
 #[test]
-fn f2_variables_start_right_from_noise_and_after_a_warm_reset() {
+fn variables_start_right_from_noise_and_after_a_warm_reset() {
     for (seed, setup) in (1..).zip([Setup::default(), Setup::default().in_nor()]) {
         let setup = setup.config(|config| {
             config.seed = seed;
@@ -76,18 +76,18 @@ fn a_relocated_global_counts_up_and_one_left_in_nor_does_not() {
 }
 
 #[test]
-fn f4_no_program_has_an_instruction_or_alignment_that_armv4t_lacks() {
-    for firmware in [stepstone_build::loader().unwrap(), example("crash"), example("eeprom")] {
+fn no_program_has_an_instruction_or_alignment_that_armv4t_lacks() {
+    for firmware in [loaders().small.clone(), loaders().full.clone(), example("crash"), example("eeprom")] {
         assert_eq!(stepstone_debug::newer_instructions(&firmware.elf).unwrap(), []);
         assert_eq!(stepstone_debug::misaligned_functions(&firmware.elf).unwrap(), [""; 0]);
     }
 }
 
 #[test]
-fn f4_a_planted_clz_is_found_in_the_file_and_is_undefined_on_the_board() {
+fn a_planted_clz_is_found_in_the_file_and_is_undefined_on_the_board() {
     const CLZ: u32 = 0xE16F_0F10;
     let Firmware { mut elf, flat } = example("hello");
-    let code = &flat[0x30..0x50];
+    let code = &flat[0x34..0x54];
     let at = elf.windows(code.len()).position(|window| window == code).unwrap();
     elf[at + 8..][..4].copy_from_slice(&CLZ.to_le_bytes());
     let found = stepstone_debug::newer_instructions(&elf).unwrap();
@@ -99,7 +99,7 @@ fn f4_a_planted_clz_is_found_in_the_file_and_is_undefined_on_the_board() {
 #[test]
 fn an_image_starts_from_any_address_in_ram_overlapping_its_own_or_not() {
     let relocate = example("relocate").flat;
-    for flat in [loader(), &relocate] {
+    for flat in [small_loader(), &relocate] {
         let (own, length) = (Header::read(flat).unwrap().run_address, flat.len() as u32);
         let ram = own & !0xF_FFFF;
         let near = [own, own + 4, own - 4, own + length - 4, own + length, own - 0x2000, ram, ram + 0x8000];
@@ -119,12 +119,13 @@ fn an_image_starts_from_any_address_in_ram_overlapping_its_own_or_not() {
 }
 
 #[test]
-fn f5_started_with_clocks_caches_and_interrupts_on_the_loader_installs_itself() {
+fn started_with_clocks_caches_and_interrupts_on_the_loader_installs_itself() {
     let ticking = example("interrupts").flat;
-    for address in [0x3100_0000, 0x33F0_8000, Header::read(loader()).unwrap().run_address, 0x33F8_0000] {
+    for address in [0x3100_0000, 0x33F0_8000, Header::read(small_loader()).unwrap().run_address, 0x33F8_0000]
+    {
         let mut board = Setup::default().program(&ticking).in_ram(0x3000_0000).start();
         board.wait_for("K2");
-        board.put(address, loader());
+        board.put(address, small_loader());
         let arm_with_interrupts = board.cpu().cpsr() & !0xE0;
         board.cpu_mut().set_cpsr(arm_with_interrupts);
         board.cpu_mut().set_register(15, address);
@@ -132,7 +133,7 @@ fn f5_started_with_clocks_caches_and_interrupts_on_the_loader_installs_itself() 
         board.confirm("install loader");
         board.power_cycle_from(BootSwitch::Nand);
         assert!(board.stop_at_prompt().contains("NAND"));
-        assert_copy_is(&board, loader());
+        assert_copy_is(&board, small_loader());
     }
 }
 
@@ -148,7 +149,7 @@ fn the_loader_starts_a_program_as_a_flat_image_and_as_an_elf_file() {
 }
 
 #[test]
-fn f6_bad_blocks_inside_the_loader_are_skipped() {
+fn bad_blocks_inside_the_loader_are_skipped() {
     for marked in [Fault::BadBlock, Fault::BadBlockSecondPage] {
         for blocks in [&[1][..], &[1, 2], &[2]] {
             let setup =
@@ -158,14 +159,14 @@ fn f6_bad_blocks_inside_the_loader_are_skipped() {
             board.enforce(Rule::NandBadData);
             board.power_cycle_from(BootSwitch::Nand);
             board.stop_at_prompt();
-            assert_copy_is(&board, loader());
+            assert_copy_is(&board, small_loader());
         }
     }
 }
 
 #[test]
-fn f7_one_image_reaches_main_promptly_from_every_chip_and_from_nor() {
-    let main = stepstone_build::loader().unwrap().symbol("stepstone_main").unwrap();
+fn one_image_reaches_main_promptly_from_every_chip_and_from_nor() {
+    let main = loaders().small.symbol("stepstone_main").unwrap();
     for setup in PARTS.map(Setup::new).into_iter().chain([Setup::default().in_nor()]) {
         let mut board = setup.start();
         board.run_to(main);
@@ -173,28 +174,28 @@ fn f7_one_image_reaches_main_promptly_from_every_chip_and_from_nor() {
         let limit = if board.nand().part() == NandPart::K9F1208 { 17 } else { 15 };
         assert!(board.now() < Duration::from_millis(limit), "{:?}", board.now());
         assert_eq!(board.clocks(), [400_000_000, 100_000_000, 50_000_000]);
-        assert_copy_is(&board, loader());
+        assert_copy_is(&board, small_loader());
         board.stop_at_prompt();
     }
 }
 
 #[test]
-fn f9_a_flipped_bit_in_every_step_is_repaired_in_either_order() {
+fn a_flipped_bit_in_every_step_is_repaired_in_either_order() {
     let mut random = fastrand::Rng::with_seed(9);
     for part in PAGE_SIZES {
         for order in [Order::Soft, Order::Hard] {
-            let mut board = burned(part, loader(), Some(order));
-            for step in (4096..loader().len() as u32 - 512).step_by(512) {
+            let mut board = burned(part, small_loader(), Some(order));
+            for step in (4096..small_loader().len() as u32 - 512).step_by(512) {
                 flip(&mut board, step + random.u32(..512), random.u32(..8));
             }
             board.stop_at_prompt();
-            assert_copy_is(&board, loader());
+            assert_copy_is(&board, small_loader());
         }
     }
 }
 
 #[test]
-fn f9_a_flipped_bit_in_the_first_4_kib_is_repaired_if_the_stage_survives_it() {
+fn a_flipped_bit_in_the_first_4_kib_is_repaired_if_the_stage_survives_it() {
     let flat = example("relocate").flat;
     let message = flat.windows(DAMAGED.len()).position(|text| text == DAMAGED.as_bytes()).unwrap();
     let mut board = burned(NandPart::K9F1G08, &flat, Some(Order::Soft));
@@ -207,12 +208,12 @@ fn f9_a_flipped_bit_in_the_first_4_kib_is_repaired_if_the_stage_survives_it() {
 #[test]
 fn an_image_burned_without_ecc_boots() {
     for part in PAGE_SIZES {
-        burned(part, loader(), None).stop_at_prompt();
+        burned(part, small_loader(), None).stop_at_prompt();
     }
 }
 
 #[test]
-fn f9_a_damaged_image_is_never_run_and_the_console_and_leds_say_so() {
+fn a_damaged_image_is_never_run_and_the_console_and_leds_say_so() {
     let flat = example("relocate").flat;
     let mut wrong = flat.clone();
     *wrong.last_mut().unwrap() ^= 0x80;

@@ -3,7 +3,7 @@
 #![no_std]
 #![no_main]
 
-stepstone_rt::link_option!(loader);
+stepstone_rt::link_option!(flash_limit = 128 << 10);
 
 static PADDING: [u8; 128 << 10] = [1; 128 << 10];
 

@@ -16,7 +16,7 @@ struct Transcript {
 
 /// Boots the loader from NAND under gdb, which runs `commands`.
 fn debug(options: &[&str], commands: &[&str]) -> Transcript {
-    let (folder, loader) = (TempDir::new().unwrap(), stepstone_build::loader().unwrap());
+    let (folder, loader) = (TempDir::new().unwrap(), &stepstone_board_tests::loaders().small);
     let [image, elf] = ["nand.img", "stepstone.elf"].map(|name| folder.path().join(name));
     let mut builder = stepstone_image::Builder::new(Geometry::K9F1208);
     builder.loader(&loader.flat).unwrap().finish().unwrap().save(&image).unwrap();

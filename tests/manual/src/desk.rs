@@ -5,8 +5,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
-use stepstone_board_tests::{example, kernels};
-use stepstone_build::write_output;
+use stepstone_board_tests::{example, kernels, loaders};
+use stepstone_build::{Loaders, write_output};
 use tempfile::TempDir;
 
 const C_PROGRAM: &str = "int _start(int argc, char **argv) { return argc - 1; }\n";
@@ -25,10 +25,14 @@ impl Desk {
 
     fn new(stepstone: &Path, linux: Option<&Path>) -> Self {
         let desk = Self(TempDir::new().unwrap());
-        let loader = stepstone_build::loader().unwrap();
-        for (stem, firmware) in [("build/stepstone", loader), ("program", example("hello"))] {
-            desk.put(&format!("{stem}.bin"), &firmware.flat);
-            desk.put(&format!("{stem}.elf"), &firmware.elf);
+        let (Loaders { small, full, file }, program) = (loaders(), example("hello"));
+        for (stem, flat, elf) in [
+            ("build/stepstone", &small.flat, &small.elf),
+            ("build/stepstone-full", file, &full.elf),
+            ("program", &program.flat, &program.elf),
+        ] {
+            desk.put(&format!("{stem}.bin"), flat);
+            desk.put(&format!("{stem}.elf"), elf);
         }
         symlink(stepstone, desk.0.path().join("build/stepstone")).unwrap();
         for (name, sample) in [

@@ -19,7 +19,6 @@ use clap::{Parser, ValueEnum};
 use loaders::{Conditions, Habit, Loader};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use stepstone_build::{Firmware, write_output};
 use table::Report;
 
@@ -74,8 +73,7 @@ struct Linux {
 }
 
 fn firmware() -> &'static Firmware {
-    static FIRMWARE: OnceLock<Firmware> = OnceLock::new();
-    FIRMWARE.get_or_init(|| stepstone_build::loader().expect("the loader builds"))
+    &stepstone_board_tests::loaders().small
 }
 
 fn main() -> Result<()> {

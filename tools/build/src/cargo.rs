@@ -28,7 +28,7 @@ pub fn cargo(subcommand: &str, target_dir: &Path) -> Result<Command, Error> {
         // The target is tier 3, so `core` is built from source, which stable cargo allows only so.
         .env("RUSTC_BOOTSTRAP", "1")
         .env("__CARGO_TESTS_ONLY_SRC_ROOT", library)
-        .args([subcommand, "-Zbuild-std=core", "--target", TARGET, "--profile", "firmware"])
+        .args([subcommand, "-Zbuild-std=core,alloc", "--target", TARGET, "--profile", "firmware"])
         .arg("--target-dir")
         .arg(target_dir);
     Ok(cargo)

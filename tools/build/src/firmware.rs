@@ -4,9 +4,9 @@ use crate::{Error, TARGET, WeakKind, cargo, flatten, symbol, weak_symbols, works
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt::Write as _;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use stepstone_formats::program::{LOADER_LIMIT, STEPPING_STONE};
+use stepstone_formats::program::STEPPING_STONE;
 
 /// The hooks whose defaults drive the Mini2440's own pins and chips.
 const BOARD_SPECIFIC: [&str; 3] = ["TIMING", "LEDS", "early_init"];
@@ -20,11 +20,6 @@ pub struct Firmware {
     pub flat: Vec<u8>,
 }
 
-/// The loader, built if need be.
-pub fn loader() -> Result<Firmware, Error> {
-    build("stepstone-loader", "stepstone-loader")
-}
-
 /// A program of `examples/`, built if need be.
 pub fn example(name: &str) -> Result<Firmware, Error> {
     build("stepstone-examples", name)
@@ -36,18 +31,22 @@ pub fn build(package: &str, program: &str) -> Result<Firmware, Error> {
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
     Ok(match built.entry(format!("{package}/{program}")) {
         Entry::Occupied(entry) => entry.get().clone(),
-        Entry::Vacant(entry) => entry.insert(run_cargo(package, program)?).clone(),
+        Entry::Vacant(entry) => {
+            let folder = run_cargo(&["--package", package, "--bin", program])?;
+            entry.insert(Firmware::read(&folder.join(program))?).clone()
+        }
     })
 }
 
-fn run_cargo(package: &str, program: &str) -> Result<Firmware, Error> {
+/// Builds what `selection` names, and returns the folder of the ELF files.
+pub(crate) fn run_cargo(selection: &[&str]) -> Result<PathBuf, Error> {
     let target_dir = workspace().join("target/firmware");
     let mut cargo = cargo("build", &target_dir)?;
-    let output = cargo.args(["--package", package, "--bin", program]).output().map_err(Error::NoCompiler)?;
+    let output = cargo.args(selection).output().map_err(Error::NoCompiler)?;
     if !output.status.success() {
         return Err(Error::Build(String::from_utf8_lossy(&output.stderr).into_owned()));
     }
-    Firmware::read(&target_dir.join(TARGET).join("firmware").join(program))
+    Ok(target_dir.join(TARGET).join("firmware"))
 }
 
 impl Firmware {
@@ -66,8 +65,8 @@ impl Firmware {
     pub fn summary(&self) -> Result<String, Error> {
         let stage = self.symbol("__stage_bytes").ok_or(Error::NotOnRuntime)? as usize;
         let mut text = format!("{} bytes", self.flat.len());
-        if self.symbol("__option_loader").is_some() {
-            write!(text, ", {} left of 128 KiB", LOADER_LIMIT.saturating_sub(self.flat.len())).ok();
+        if let Some(limit) = self.symbol("__option_flash_limit") {
+            write!(text, ", {} left of {} KiB", limit as usize - self.flat.len(), limit >> 10).ok();
         }
         write!(text, "; stage {stage} bytes, {} left", STEPPING_STONE.saturating_sub(stage)).ok();
 

@@ -3,13 +3,15 @@
 mod cargo;
 mod elf;
 mod firmware;
+mod loaders;
 mod rust_src;
 mod rustc;
 mod weak;
 
 pub use cargo::{TARGET, cargo, workspace};
 pub use elf::{Elf, flatten, symbol};
-pub use firmware::{Firmware, build, example, loader, write_output};
+pub use firmware::{Firmware, build, example, write_output};
+pub use loaders::{Loaders, loaders};
 pub use rustc::wrapped_rustc;
 pub use weak::{Weak, WeakKind, weak_symbols};
 
@@ -42,11 +44,6 @@ pub enum Error {
     /// A section has contents but no place in the image.
     #[error("section {0} is not in link.ld; put its contents in .text, .rodata, .data, .bss or .noinit")]
     StraySection(String),
-    /// Even with `.packed` packed, the loader passes its limit.
-    #[error(
-        "the loader is {0} bytes, larger than 128 KiB; make it smaller, or add modules to .packed in link.ld"
-    )]
-    TooLarge(usize),
     /// The header is wrong.
     #[error(transparent)]
     Flat(#[from] Shown<stepstone_formats::program::Error>),

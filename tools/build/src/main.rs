@@ -4,9 +4,9 @@ use std::env;
 use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
-use stepstone_build::{Firmware, workspace, write_output};
+use stepstone_build::{Firmware, Loaders, workspace, write_output};
 
-const USAGE: &str = "usage: stepstone-build cargo SUBCOMMAND [OPTIONS] | stepstone-build save ELF STEM";
+const USAGE: &str = "usage: stepstone-build cargo SUBCOMMAND [OPTIONS] | save ELF STEM | loaders FOLDER";
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
@@ -27,6 +27,17 @@ fn run() -> Result<ExitCode, Box<dyn Error>> {
             write_output(Path::new(&format!("{stem}.elf")), &firmware.elf)?;
             write_output(Path::new(&format!("{stem}.bin")), &firmware.flat)?;
             println!("{stem}.bin: {}", firmware.summary()?);
+            Ok(ExitCode::SUCCESS)
+        }
+        ["loaders", folder] => {
+            let Loaders { small, full, file } = stepstone_build::loaders()?;
+            for (name, firmware, flat) in [("stepstone", small, &small.flat), ("stepstone-full", full, file)]
+            {
+                write_output(Path::new(&format!("{folder}/{name}.elf")), &firmware.elf)?;
+                write_output(Path::new(&format!("{folder}/{name}.bin")), flat)?;
+            }
+            println!("{folder}/stepstone.bin, the small loader: {}", small.summary()?);
+            println!("{folder}/stepstone-full.bin, that and the full loader: {}", full.summary()?);
             Ok(ExitCode::SUCCESS)
         }
         _ => Err(USAGE.into()),

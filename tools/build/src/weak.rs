@@ -4,8 +4,8 @@ use crate::Error;
 use crate::elf::Elf;
 use object::{Object, ObjectSymbol};
 
-/// `link.ld` is the one list of weak symbols.
-const LINK_LD: &str = include_str!("../../../link.ld");
+/// The one list of weak symbols.
+const WEAK_LD: &str = include_str!("../../../crates/rt/weak.ld");
 
 /// What a weak symbol is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct Weak {
     pub overridden: bool,
 }
 
-/// Every weak symbol, in `link.ld`'s order.
+/// Every weak symbol, in `weak.ld`'s order.
 pub fn weak_symbols(elf: &[u8]) -> Result<Vec<Weak>, Error> {
     let file = Elf::parse(elf)?;
     file.symbol_by_name("__image_size").ok_or(Error::NotOnRuntime)?;
@@ -45,19 +45,16 @@ pub fn weak_symbols(elf: &[u8]) -> Result<Vec<Weak>, Error> {
         .collect())
 }
 
-/// The kind, name and default of each `PROVIDE` under a heading of `link.ld`.
+/// The kind, name and default of each `PROVIDE` statement.
 fn declared() -> impl Iterator<Item = (WeakKind, &'static str, &'static str)> {
-    let headings = [
-        (WeakKind::Hook, "/* Hooks */"),
-        (WeakKind::Exception, "/* Exceptions */"),
-        (WeakKind::Interrupt, "/* Interrupts */"),
+    const KINDS: [(WeakKind, &str); 3] = [
+        (WeakKind::Hook, "__hook_"),
+        (WeakKind::Exception, "__exception_"),
+        (WeakKind::Interrupt, "__interrupt_"),
     ];
-    headings.into_iter().flat_map(|(kind, heading)| {
-        let group =
-            LINK_LD.split(heading).nth(1).and_then(|rest| rest.split("/*").next()).unwrap_or_default();
-        group.split("PROVIDE(").filter_map(move |line| {
-            let (name, default) = line.split_once(')')?.0.split_once(" = ")?;
-            Some((kind, name, default))
-        })
+    WEAK_LD.split("PROVIDE(").skip(1).filter_map(|statement| {
+        let (name, default) = statement.split_once(')')?.0.split_once(" = ")?;
+        let (kind, _) = KINDS.into_iter().find(|(_, prefix)| default.starts_with(prefix))?;
+        Some((kind, name, default))
     })
 }

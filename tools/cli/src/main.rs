@@ -14,8 +14,8 @@ use clap::Parser;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-/// The loader's flat image, so that this program needs no other file.
-const LOADER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stepstone.bin"));
+/// The file with both loaders, so that this program needs no other.
+const LOADER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stepstone-full.bin"));
 
 /// Its ELF file, which names the functions in its crash reports.
 const LOADER_ELF: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stepstone.elf"));

@@ -2,8 +2,10 @@
 
 use crate::{Error, NandImage};
 use std::ops::Range;
+use stepstone_formats::program::loader::LoaderFile;
 use stepstone_nand::{self as nand, Block, Chip, Geometry, Method, Writer};
 use stepstone_storage::install::{self, Install};
+use stepstone_storage::loader::{self, NoRoom, Update, Wishes};
 use stepstone_storage::partitions::{Area, Table, settings_areas};
 use stepstone_storage::settings::{self, Settings};
 use stepstone_storage::slots;
@@ -15,6 +17,8 @@ pub struct Builder {
     settings: Box<Settings>,
     settings_changed: bool,
     loader_end: u32,
+    /// A file with the full loader, which waits to see what room the kernel leaves.
+    loader_file: Option<Vec<u8>>,
 }
 
 impl Builder {
@@ -22,7 +26,13 @@ impl Builder {
     pub fn new(geometry: Geometry) -> Self {
         let mut settings = Box::<Settings>::default();
         settings.reset(geometry);
-        Self { image: NandImage::new(geometry), settings, settings_changed: false, loader_end: 0 }
+        Self {
+            image: NandImage::new(geometry),
+            settings,
+            settings_changed: false,
+            loader_end: 0,
+            loader_file: None,
+        }
     }
 
     /// Marks a block bad, as the maker does.
@@ -56,9 +66,25 @@ impl Builder {
     }
 
     /// Writes any program to the start of the chip. It may outgrow the loader's area if nothing is put in its way.
+    /// Of `stepstone-full.bin`, that is the small loader; the rest waits for [`Builder::place_full_loader`].
     pub fn loader(&mut self, program: &[u8]) -> Result<&mut Self, Error> {
-        self.loader_end = self.write_range(0..self.image.geometry().size(), program)?;
+        let small = LoaderFile::parse(program).ok().filter(|file| file.full.is_some()).map(|file| file.first);
+        self.loader_end = self.write_range(0..self.image.geometry().size(), small.unwrap_or(program))?;
+        self.loader_file = small.map(|_| program.to_vec());
         Ok(self)
+    }
+
+    /// Writes the full loader, or says why there is no room for it. It comes after the kernel, and
+    /// [`Builder::finish`] does it if it has not been done.
+    pub fn place_full_loader(&mut self) -> Result<Option<NoRoom>, Error> {
+        let Some(bytes) = self.loader_file.take() else { return Ok(None) };
+        let table = Table::of(&self.settings, self.image.geometry()).map_err(settings::Error::Partitions)?;
+        let order = self.settings.ecc_order()?;
+        let update = LoaderFile::parse(&bytes)
+            .map_err(loader::Error::File)
+            .and_then(|file| Update::plan(&mut self.image, &table, order, file, Wishes::default()));
+        let outcome = update.and_then(|update| update.write(&mut self.image, &mut |_| true));
+        Ok(outcome.map_err(install::Error::Loader)?.no_room)
     }
 
     /// Checks and writes a file as `install` does, but leaves the slots' state alone.
@@ -80,6 +106,7 @@ impl Builder {
 
     /// Saves the settings, if any were changed, and hands over the image. The builder is left with an erased chip.
     pub fn finish(&mut self) -> Result<NandImage, Error> {
+        self.place_full_loader()?;
         let geometry = self.image.geometry();
         if self.settings_changed {
             self.require_clear_of_loader("settings", settings_areas(geometry)[0].start)?;

@@ -1,5 +1,6 @@
 //! Getting a board to the prompt, whatever it was doing.
 
+use crate::transfer::Share;
 use crate::wire::Wire;
 use crate::{Error, Event, Link, Options, Serial, supervivi, uboot};
 use std::time::Duration;
@@ -59,7 +60,26 @@ impl<'a> Link<'a> {
             _ => return Err(Error::Foreign(last_words(&link.wire.text()))),
         }
         link.regain_prompt()?;
+        if let Some(loader) = options.loader
+            && !link.command("version")?.ends_with("full")
+        {
+            link.start_full_loader(loader)?;
+        }
         Ok(link)
+    }
+
+    /// Leaves the small loader, or an earlier release, for our own full loader in RAM.
+    fn start_full_loader(&mut self, loader: &[u8]) -> Result<(), Error> {
+        self.note("Starting the full loader from RAM");
+        self.send(
+            RAM_ADDRESS,
+            loader,
+            loader.len(),
+            Share { step: "Sending the loader", before: 0, total: loader.len() },
+        )?;
+        self.type_line(&format!("go {RAM_ADDRESS:x}"))?;
+        self.hold_key(&[PROMPT], PATIENCE)?.ok_or(Error::Lost)?;
+        self.regain_prompt()
     }
 
     /// Waits for any loader that takes commands, leaves its menu, and returns the text that gave it away.

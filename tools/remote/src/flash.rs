@@ -4,12 +4,13 @@ use crate::shell::quote;
 use crate::transfer::{FILE, FILE_LIMIT, Share};
 use crate::{Error, Link};
 use std::borrow::Cow;
-use stepstone_formats::program;
+use stepstone_formats::program::loader::LoaderFile;
 use stepstone_image::{NandImage, pack_kernel};
 use stepstone_io::text::Shown;
 use stepstone_nand::Geometry;
 use stepstone_nand::ecc::Order;
 use stepstone_storage::install::{Install, NOR, PIECE_SIZE};
+use stepstone_storage::loader::{self, Update, Wishes};
 use stepstone_storage::partitions::{Role, Table, default_mtdparts};
 
 /// A file that fits the board's RAM is all there before anything is erased; a larger one goes in such pieces.
@@ -72,10 +73,18 @@ fn prepare<'a>(
     geometry: Geometry,
 ) -> Result<Job<'a>, Box<dyn std::error::Error>> {
     if partition == NOR {
-        program::verify(file).map_err(Shown)?;
+        LoaderFile::parse(file).map_err(|error| Shown(loader::Error::File(error)))?;
         return Ok(Job { partition, role: None, bytes: file.into() });
     }
     let area = Table::parse(mtdparts, geometry).and_then(|table| table.find(partition)).map_err(Shown)?;
+    if area.role == Role::Loader {
+        let (chip, table) = (&mut NandImage::new(geometry), Table::parse(mtdparts, geometry).map_err(Shown)?);
+        let checked = LoaderFile::parse(file).map_err(loader::Error::File);
+        checked
+            .and_then(|file| Update::plan(chip, &table, Order::Soft, file, Wishes::default()))
+            .map_err(Shown)?;
+        return Ok(Job { partition, role: Some(area.role), bytes: file.into() });
+    }
     let bytes = if area.role == Role::Kernel { Cow::from(pack_kernel(file)?) } else { file.into() };
     let (first, total) = (&bytes[..bytes.len().min(PIECE)], u32::try_from(bytes.len()).unwrap_or(u32::MAX));
     Install::check_area(&mut NandImage::new(geometry), area, Order::Soft, first, total).map_err(Shown)?;

@@ -45,26 +45,35 @@ impl Link<'_> {
             GzEncoder::new(chunk, Compression::default())
                 .read_to_end(&mut packed)
                 .expect("memory cannot fail");
-            let command = |rate| format!("loady {PACKED:x} {rate} {START_SECONDS}");
-            self.transfer(&command, &mut |line, observer| {
-                let mut sender = Sender::ymodem(line, packed.len() as u32)?;
-                let blocks = packed.chunks(1024);
-                let count = blocks.len();
-                for (index, block) in blocks.enumerate() {
-                    sender.write(block)?;
-                    let done = share.before
-                        + offset
-                        + (chunk.len() as u64 * (index as u64 + 1) / count as u64) as usize;
-                    observer(Event::progress(share.step, done, share.total));
-                }
-                sender.finish()
-            })?;
+            self.send(PACKED, &packed, chunk.len(), Share { before: share.before + offset, ..share })?;
             self.command(&format!("unzip {PACKED:x} {:x}", address + offset as u32))?;
         }
         if self.crc32(address, bytes.len())? != crc32(bytes) {
             return Err(Error::Unexpected("a file changed in the board's RAM; run mtest".into()));
         }
         self.command(&format!("setenv fileaddr {address:x}; setenv filesize {:x}", bytes.len())).map(drop)
+    }
+
+    /// Sends `bytes` to `address` as they are. For the progress shown, they stand for `worth` bytes.
+    pub(crate) fn send(
+        &mut self,
+        address: u32,
+        bytes: &[u8],
+        worth: usize,
+        share: Share,
+    ) -> Result<(), Error> {
+        let command = |rate| format!("loady {address:x} {rate} {START_SECONDS}");
+        self.transfer(&command, &mut |line, observer| {
+            let mut sender = Sender::ymodem(line, bytes.len() as u32)?;
+            let blocks = bytes.chunks(1024);
+            let count = blocks.len();
+            for (index, block) in blocks.enumerate() {
+                sender.write(block)?;
+                let done = share.before + (worth as u64 * (index as u64 + 1) / count as u64) as usize;
+                observer(Event::progress(share.step, done, share.total));
+            }
+            sender.finish()
+        })
     }
 
     /// Fetches `length` bytes at [`FILE`], whose CRC-32 the board has given as `crc`.

@@ -13,7 +13,6 @@ mod huffman;
 mod inflate;
 mod input;
 mod lz4;
-pub mod lzma;
 mod output;
 mod tokens;
 mod window;

@@ -3,7 +3,7 @@
 use super::FileSystem;
 use crate::slots::{self, Slot};
 use crate::{partitions, settings};
-use stepstone_formats::{image, program};
+use stepstone_formats::image;
 use stepstone_nand::{self as nand, Geometry, WriteError};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
@@ -12,8 +12,10 @@ use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 pub enum Error {
     /// The file has no bytes.
     Empty,
-    /// The file is not a whole flat image.
-    Loader(program::Error),
+    /// Block 0 and the loader slots are written together, from a loader's file.
+    IsLoader,
+    /// A loader's file could not be installed.
+    Loader(crate::loader::Error),
     /// The file is not a whole kernel.
     Kernel(image::Error),
     /// The file is this, and no file system image.
@@ -24,7 +26,7 @@ pub enum Error {
     IsSettings,
     /// This slot is the last confirmed one.
     SlotInUse(Slot),
-    /// A loader or a kernel must be checked whole, so it cannot come in pieces.
+    /// A kernel must be checked whole, so it cannot come in pieces.
     NeedsWholeFile,
     /// A piece before the last is not a multiple of this size.
     PieceSize(u32),
@@ -54,9 +56,7 @@ impl uDisplay for Error {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         match *self {
             Self::Empty => f.write_str("the file is empty"),
-            Self::Loader(program::Error::NotAnImage) => {
-                f.write_str("the file is not a Stepstone image; other loaders need nand write")
-            }
+            Self::IsLoader => f.write_str("that is written by install loader"),
             Self::Loader(error) => error.fmt(f),
             Self::Kernel(error) => uwrite!(f, "the file is refused: {}", error),
             Self::NotARoot(what) => uwrite!(f, "the file is {}, not a JFFS2, UBI or YAFFS2 image", what),
@@ -71,7 +71,7 @@ impl uDisplay for Error {
             Self::SlotInUse(slot) => {
                 uwrite!(f, "slot {} is the confirmed one; install kernel or root instead", slot.letter())
             }
-            Self::NeedsWholeFile => f.write_str("a loader or kernel must come in one piece"),
+            Self::NeedsWholeFile => f.write_str("a kernel must come in one piece"),
             Self::PieceSize(size) => {
                 uwrite!(f, "every piece but the last must be a multiple of {:#x} bytes", size)
             }

@@ -1,7 +1,7 @@
 //! Putting a file into its partition: every check first, then erase, write and verify.
 //!
-//! What an interrupted install leaves is never taken for whole. A loader and a kernel carry checksums (a
-//! kernel without one is given one), and a root has a mark in its last block until the end. With two slots,
+//! What an interrupted install leaves is never taken for whole. A kernel carries a checksum (one
+//! without is given one), and a root has a mark in its last block until the end. With two slots,
 //! only the idle one is written.
 
 mod error;
@@ -15,9 +15,9 @@ pub use root_mark::root_is_unfinished;
 use crate::partitions::{Area, Role, Table};
 use crate::settings::Settings;
 use crate::slots::{self, Half, Slot};
+use core::ops::Range;
 use root_mark::MARK;
 use stepstone_formats::image::{self, Kind, uimage};
-use stepstone_formats::program;
 use stepstone_nand::ecc::Order;
 use stepstone_nand::{self as nand, Chip, Method, Watcher, WriteError, Writer};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
@@ -87,8 +87,8 @@ impl Install {
         match area.role {
             _ if file.is_empty() || total == 0 => return Err(Error::Empty),
             Role::Settings => return Err(Error::IsSettings),
-            Role::Loader | Role::Kernel if file.len() != total as usize => return Err(Error::NeedsWholeFile),
-            Role::Loader => length = program::verify(file).map_err(Error::Loader)?.len() as u32,
+            Role::Loader | Role::LoaderSlots => return Err(Error::IsLoader),
+            Role::Kernel if file.len() != total as usize => return Err(Error::NeedsWholeFile),
             Role::Kernel => {
                 let (kind, exact) = image::check_kernel(file).map_err(Error::Kernel)?;
                 length = exact as u32;
@@ -115,14 +115,18 @@ impl Install {
         self.area
     }
 
+    /// The flash that the file will take, if no block fails on the way.
+    pub fn reach(&self, chip: &mut dyn Chip) -> Result<Range<u32>, nand::Error> {
+        let header = self.header.map_or(0, |header| header.len() as u32);
+        Ok(self.area.start..crate::loader::reach(chip, self.area.range(), header + self.length)?)
+    }
+
     /// Every piece but the last must be a multiple of this.
     pub fn piece_size(&self) -> usize {
         self.writer.piece_size()
     }
 
     /// Writes the file, or its next piece, starting with what was checked. Returns `None` while more is to come.
-    ///
-    /// A loader is written without a word to `watcher`: the board cannot boot from NAND until it is whole.
     pub fn write(
         &mut self,
         chip: &mut dyn Chip,
@@ -138,12 +142,8 @@ impl Install {
         if self.taken == 0 {
             self.begin(chip, settings)?;
         }
-        let unwatched: Watcher = &mut |_| true;
         let header = self.header.as_ref().map_or(&[][..], |header| header);
-        match self.area.role {
-            Role::Loader => self.writer.write(chip, piece, unwatched)?,
-            _ => self.writer.write_joined(chip, [header, piece], watcher)?,
-        }
+        self.writer.write_joined(chip, [header, piece], watcher)?;
         self.taken += piece.len() as u32;
         if is_last { self.finish(chip, settings, watcher).map(Some) } else { Ok(None) }
     }

@@ -20,16 +20,19 @@ pub enum Role {
     Kernel,
     /// A root file system.
     Root,
+    /// The full loader's two slots.
+    LoaderSlots,
     /// Anything else.
     Other,
 }
 
 /// The names met in tutorials and in other loaders' tables.
-const NAMES: [(Role, &str); 4] = [
+const NAMES: [(Role, &str); 5] = [
     (Role::Loader, "loader u-boot uboot bootloader boot supervivi vivi vboot barebox"),
     (Role::Settings, "settings env u-boot_env u-boot-env params param"),
     (Role::Kernel, "kernel linux"),
     (Role::Root, "root rootfs"),
+    (Role::LoaderSlots, "loader_slots"),
 ];
 
 impl Role {
@@ -209,7 +212,7 @@ impl<'a> Table<'a> {
         ["mtdparts=", self.devices, again, list]
     }
 
-    pub(super) fn geometry(&self) -> Geometry {
+    pub(crate) fn geometry(&self) -> Geometry {
         self.geometry
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Error;
 use super::state::{Notes, Slot, State, Written};
+use crate::loader::PARTITION_KIB;
 use crate::partitions::{FIXED_END, KERNEL_SIZE, fixed_mtdparts};
 use crate::settings::{self, Settings};
 use stepstone_nand::{Chip, Geometry};
@@ -17,16 +18,20 @@ pub enum Half {
 }
 
 /// Sets `mtdparts` to two equal slots, with A confirmed. A's kernel and root start where the factory's do.
+/// The full loader's partition comes last, so that it changes no number under Linux.
 pub fn set_layout(settings: &mut Settings, geometry: Geometry) -> Result<(), settings::Error> {
     const KIB: u32 = 1024;
-    let root = (((geometry.size() - FIXED_END) / 2 - KERNEL_SIZE) & !(geometry.block_size() - 1)) / KIB;
-    let mut value = heapless::String::<128>::new();
+    let root = (((geometry.size() - FIXED_END - PARTITION_KIB * KIB) / 2 - KERNEL_SIZE)
+        & !(geometry.block_size() - 1))
+        / KIB;
+    let mut value = heapless::String::<160>::new();
     uwrite!(
         value,
-        "{}5m(kernel_a),{}k(root_a),5m(kernel_b),{}k(root_b)",
+        "{}5m(kernel_a),{}k(root_a),5m(kernel_b),{}k(root_b),{}k(loader_slots)",
         fixed_mtdparts(geometry),
         root,
-        root
+        root,
+        PARTITION_KIB
     )
     .map_err(|_| settings::Error::Full)?;
     settings.set("mtdparts", &value)?;

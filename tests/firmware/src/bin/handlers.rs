@@ -46,19 +46,27 @@ fn arm() -> (u32, u32, u32) {
 
 #[exception]
 fn SoftwareInterrupt(frame: &mut Frame) {
-    frame.r[0] *= 2;
+    // SAFETY: only this program's `asm!` blocks take this exception, and r0 is their output.
+    unsafe { frame.registers_mut()[0] *= 2 };
 }
 
 #[exception]
 fn UndefinedInstruction(frame: &mut Frame) {
-    frame.r[0] = if frame.is_thumb() { 16 } else { 32 };
-    frame.skip_instruction();
+    let width = if frame.is_thumb() { 16 } else { 32 };
+    // SAFETY: only this program's `asm!` blocks take this exception, and r0 is their output.
+    unsafe {
+        frame.registers_mut()[0] = width;
+        frame.skip_instruction();
+    }
 }
 
 #[exception]
 fn DataAbort(frame: &mut Frame) {
-    frame.r[0] = cpu::fault_address() + 1;
-    frame.skip_instruction();
+    // SAFETY: only this program's `asm!` blocks take this exception, and r0 is their output.
+    unsafe {
+        frame.registers_mut()[0] = cpu::fault_address() + 1;
+        frame.skip_instruction();
+    }
 }
 
 #[interrupt]

@@ -1,0 +1,88 @@
+//! What a command says and asks while it runs.
+
+use super::port;
+use crate::board::watchdog;
+use crate::{errors, print, println};
+use portable_atomic::{AtomicBool, Ordering::Relaxed};
+use stepstone_hal::time::Instant;
+use stepstone_io::text::CTRL_C;
+use stepstone_shell::QUESTION;
+
+/// Work that ends sooner than this shows no progress.
+const PROGRESS_PERIOD_MS: u32 = 250;
+
+static PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
+
+errors! {
+    /// The user has stopped a command.
+    pub enum Stopped {
+        CtrlC => "stopped by Ctrl-C",
+        NotConfirmed => "not confirmed",
+    }
+}
+
+/// Fails if Ctrl-C was pressed. Long work calls it often, so it also shows that the loader does not hang.
+pub fn check_interrupt() -> Result<(), Stopped> {
+    watchdog::feed();
+    if port::is_interrupted() { Err(Stopped::CtrlC) } else { Ok(()) }
+}
+
+/// Asks a question, and fails unless the answer is a line with `y` or `yes`.
+pub fn confirm(question: &str) -> Result<(), Stopped> {
+    print!("{}{}", question, QUESTION);
+    let mut answer = heapless::Vec::<u8, 4>::new();
+    loop {
+        match port::read_key() {
+            b'\n' => break,
+            CTRL_C => {
+                answer.clear();
+                break;
+            }
+            0x08 | 0x7F if answer.pop().is_some() => print!("\x08 \x08"),
+            key @ b'!'..=b'~' if answer.push(key.to_ascii_lowercase()).is_ok() => port::write_raw(&[key]),
+            _ => {}
+        }
+    }
+    println!();
+    if matches!(&answer[..], b"y" | b"yes") { Ok(()) } else { Err(Stopped::NotConfirmed) }
+}
+
+/// Shows how far slow work has come, on a line that the next message replaces.
+pub struct Progress<'a> {
+    label: &'a str,
+    total: u32,
+    due: Instant,
+}
+
+impl<'a> Progress<'a> {
+    /// Work of `total` bytes, or of a size that is not known if that is 0.
+    pub fn new(label: &'a str, total: u32) -> Self {
+        Self { label, total, due: Instant::now().plus_ms(PROGRESS_PERIOD_MS) }
+    }
+
+    /// Notes that `done` bytes are done. Fails if Ctrl-C was pressed.
+    pub fn update(&mut self, done: u32) -> Result<(), Stopped> {
+        if self.due.has_passed() {
+            *self = Self::new(self.label, self.total);
+            match done.checked_div(self.total.div_ceil(100)) {
+                Some(percent) => print!("{} {}%", self.label, percent),
+                None => print!("{} {} KiB", self.label, done / 1024),
+            }
+            PROGRESS_SHOWN.store(true, Relaxed);
+        }
+        check_interrupt()
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        clear_progress();
+    }
+}
+
+pub(super) fn clear_progress() {
+    if PROGRESS_SHOWN.load(Relaxed) {
+        PROGRESS_SHOWN.store(false, Relaxed);
+        port::write_raw(b"\r                          \r");
+    }
+}

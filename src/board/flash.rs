@@ -1,0 +1,125 @@
+//! The NAND chip, as the loader holds it.
+
+use core::mem::MaybeUninit;
+use stepstone_hal::dma::Dma;
+use stepstone_hal::nand::{Ahead, Landing, Nand};
+use stepstone_hal::peripherals::{DmaUnit, NandUnit};
+use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
+
+/// The NAND chip, or why there is none. A board started from NOR or RAM works without it.
+pub struct Flash(Result<Driver, Error>);
+
+impl Flash {
+    /// Identifies the chip.
+    pub fn probe(_nand: NandUnit, _dma0: DmaUnit) -> Self {
+        let mut flash = Self(Err(Error::NeverReady));
+        flash.restart();
+        flash
+    }
+
+    /// Sets the controller up afresh, as is needed after another program has run.
+    #[inline(never)]
+    pub fn restart(&mut self) {
+        #[unsafe(link_section = ".noinit")]
+        static mut LANDING: MaybeUninit<Landing> = MaybeUninit::uninit();
+        let landing = &raw mut LANDING;
+        // SAFETY: `probe` took both tokens, and the driver that this replaces is not used again.
+        self.0 = unsafe {
+            Nand::probe()
+                .map(|nand| Driver { nand, ahead: Ahead::new(Dma::new(DmaUnit::steal(0)), &mut *landing) })
+        };
+    }
+
+    /// The chip, or why there is none.
+    pub fn chip(&mut self) -> Result<&mut Driver, Error> {
+        self.0.as_mut().map_err(|error| *error)
+    }
+
+    /// The chip's shape, or that of the commonest one if there is none: default settings need some shape.
+    #[inline(never)]
+    pub fn geometry(&self) -> Geometry {
+        self.0.as_ref().map_or(Geometry::K9F1G08, Driver::geometry)
+    }
+}
+
+/// The HAL's driver with DMA, and behind real calls. The stage needs its reads inlined, which here would copy
+/// them into every command.
+pub struct Driver {
+    nand: Nand,
+    ahead: Ahead,
+}
+
+impl Driver {
+    /// The chip's first four ID bytes.
+    pub fn id(&self) -> [u8; 4] {
+        self.nand.id()
+    }
+
+    /// The chip, once DMA has left it alone.
+    fn idle(&mut self) -> &mut Nand {
+        if self.ahead.is_started() {
+            // A transfer that hangs is stopped, and nobody wants its data.
+            _ = self.ahead.finish();
+        }
+        &mut self.nand
+    }
+}
+
+#[inline(never)]
+fn start_read(nand: &mut Nand, page: Page) -> Result<(), Error> {
+    nand.start_read(page)
+}
+
+impl Chip for Driver {
+    fn geometry(&self) -> Geometry {
+        self.nand.geometry()
+    }
+
+    #[inline(never)]
+    fn start_read(&mut self, page: Page) -> Result<(), Error> {
+        start_read(self.idle(), page)
+    }
+
+    fn finish_read(&mut self, buffer: &mut PageBuffer) -> Result<(), Error> {
+        self.read_on(buffer, None)
+    }
+
+    #[inline(never)]
+    fn read_on(&mut self, buffer: &mut PageBuffer, next: Option<Page>) -> Result<(), Error> {
+        let landed = if self.ahead.is_started() { self.ahead.finish()? } else { &[] };
+        self.nand.finish_read_from(landed.len(), buffer)?;
+        if let Some(next) = next {
+            start_read(&mut self.nand, next)?;
+        }
+        if !landed.is_empty() {
+            buffer.data_words[..landed.len()].copy_from_slice(landed);
+        }
+        Ok(())
+    }
+
+    fn read_ahead(&mut self) -> Result<(), Error> {
+        self.ahead.start(&mut self.nand)
+    }
+
+    #[inline(never)]
+    fn read_marker(&mut self, page: Page) -> Result<u8, Error> {
+        self.idle().read_marker(page)
+    }
+
+    fn program(&mut self, page: Page, buffer: &PageBuffer) -> Result<(), Error> {
+        self.program_while(page, buffer, &mut || ())
+    }
+
+    fn program_while(
+        &mut self,
+        page: Page,
+        buffer: &PageBuffer,
+        meanwhile: &mut dyn FnMut(),
+    ) -> Result<(), Error> {
+        self.idle().program_while(page, buffer, meanwhile)
+    }
+
+    fn erase(&mut self, block: Block) -> Result<(), Error> {
+        self.idle().erase(block)
+    }
+}

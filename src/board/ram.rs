@@ -1,0 +1,102 @@
+//! The only door to the users' RAM: all of SDRAM below the loaders' two MiB.
+
+use core::ops::Range;
+use stepstone_formats::load::{Memory, Span};
+use stepstone_rt::layout;
+use ufmt::{Formatter, uDisplay, uWrite, uwrite};
+
+/// All of SDRAM, the loaders' share included.
+pub fn all() -> Span {
+    Span::new(layout::sdram().start as u32, layout::sdram().len() as u32)
+}
+
+const MIB: usize = 1 << 20;
+
+/// The small loader's MiB.
+pub fn small_loaders() -> Range<usize> {
+    layout::sdram().end - 2 * MIB..layout::sdram().end - MIB
+}
+
+/// The full loader's MiB, without the page that outlives a reset.
+pub fn full_loaders() -> Range<usize> {
+    small_loaders().end..layout::sdram().end - 4096
+}
+
+/// The free RAM. Holding it as one slice lets the borrow checker keep commands from aliasing it.
+pub struct Ram {
+    bytes: &'static mut [u8],
+    /// The last download, until something else is put there.
+    download: Span,
+}
+
+/// A range that is not all in free RAM.
+pub struct OutOfRam {
+    asked: Span,
+    free: Span,
+}
+
+impl uDisplay for OutOfRam {
+    fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
+        uwrite!(f, "{} is outside free RAM {}", self.asked, self.free)
+    }
+}
+
+impl Ram {
+    /// Takes charge of the free RAM.
+    ///
+    /// # Safety
+    /// There must be no other `Ram`.
+    pub unsafe fn take() -> Self {
+        let free = layout::sdram().start..small_loaders().start;
+        // SAFETY: `link.ld` keeps both loaders out of this range, which is mapped at its physical address.
+        let bytes = unsafe { core::slice::from_raw_parts_mut(free.start as *mut u8, free.len()) };
+        Self { bytes, download: Span::default() }
+    }
+
+    /// The addresses that users may have.
+    pub fn free(&self) -> Span {
+        Span::new(self.bytes.as_ptr() as u32, self.bytes.len() as u32)
+    }
+
+    /// `length` bytes from `address`, to read.
+    pub fn get(&self, address: u32, length: u32) -> Result<&[u8], OutOfRam> {
+        Ok(&self.bytes[self.offsets(address, length)?])
+    }
+
+    /// `length` bytes from `address`, to change.
+    pub fn get_mut(&mut self, address: u32, length: u32) -> Result<&mut [u8], OutOfRam> {
+        let offsets = self.offsets(address, length)?;
+        if address == self.download.start {
+            self.download = Span::default();
+        }
+        Ok(&mut self.bytes[offsets])
+    }
+
+    /// Everything from `address` to the end of free RAM, for a file whose length is not known yet.
+    pub fn room(&mut self, address: u32) -> Result<&mut [u8], OutOfRam> {
+        self.get_mut(address, self.free().end.saturating_sub(address).max(1))
+    }
+
+    /// All of it, for loading a kernel or a program.
+    pub fn memory(&mut self) -> Memory<'_> {
+        Memory::new(self.free().start, self.bytes)
+    }
+
+    /// Notes where a download ended, so that one that was cut short is not taken for a whole file.
+    pub fn note_download(&mut self, file: Span) {
+        self.download = file;
+    }
+
+    /// The length of the file at `address`, if that is the last download.
+    pub fn length_at(&self, address: u32) -> Option<u32> {
+        (address == self.download.start && !self.download.is_empty()).then_some(self.download.len())
+    }
+
+    fn offsets(&self, address: u32, length: u32) -> Result<Range<usize>, OutOfRam> {
+        let (asked, free) = (Span::new(address, length), self.free());
+        if !free.contains(asked) {
+            return Err(OutOfRam { asked, free });
+        }
+        Ok((asked.start - free.start) as usize..(asked.end - free.start) as usize)
+    }
+}

@@ -1,0 +1,47 @@
+//! Any command's error, on its way up to whoever prints it.
+
+use crate::board::console;
+use crate::{boot, println};
+use alloc::boxed::Box;
+use core::any::Any;
+use ufmt::uDisplay;
+
+/// The error that a command has failed with. `?` makes one of any error, and prints nothing.
+pub struct Failure(Option<Box<dyn Reportable>>);
+
+/// `uDisplay` cannot be a trait object, since it is generic over where the text goes.
+trait Reportable: Any {
+    fn report(&self);
+}
+
+impl<E: uDisplay + Any> Reportable for E {
+    fn report(&self) {
+        console::report(self);
+    }
+}
+
+impl<E: uDisplay + Any> From<E> for Failure {
+    #[inline(never)]
+    fn from(error: E) -> Self {
+        Self(Some(Box::new(error)))
+    }
+}
+
+impl Failure {
+    /// A failure that needs no words, because the command's output has shown it or a script only asked.
+    pub const QUIET: Self = Self(None);
+
+    /// The error, if it is an `E`.
+    pub fn get<E: Any>(&self) -> Option<&E> {
+        (self.0.as_deref()? as &dyn Any).downcast_ref()
+    }
+
+    /// Prints the error. That uses it up, so it is printed once.
+    pub fn report(self) {
+        match (self.get::<boot::Error>(), &self.0) {
+            (Some(news), _) if news.is_news() => println!("{}", news),
+            (_, Some(error)) => error.report(),
+            (_, None) => {}
+        }
+    }
+}
