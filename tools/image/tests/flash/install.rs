@@ -63,7 +63,7 @@ fn the_wrong_file_is_refused_before_any_erase() {
         ("kernel", &[], Error::Empty),
         ("kernel", &kernel[..8999], Error::Kernel(image::Error::CutShort)),
         ("kernel", &ubi(2048, 128 << 10), Error::Kernel(image::Error::NotAKernel(Kind::Unknown))),
-        ("loader", &kernel, Error::Loader(program::Error::NotAnImage)),
+        ("loader", &kernel, Error::IsLoader),
         ("env", &kernel, Error::IsSettings),
         ("root", &kernel, Error::NotARoot("a zImage")),
         ("root", &tar, Error::NotARoot("a tar archive")),
