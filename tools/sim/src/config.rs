@@ -1,6 +1,6 @@
 //! What is on the board, and how it is switched on.
 
-use crate::{Fault, NandPart, NorPart, Rule};
+use crate::{BoardModel, Fault, NandPart, NorPart, RamSize, Rule};
 use std::path::PathBuf;
 
 /// Switch S2.
@@ -49,6 +49,10 @@ pub struct RamImage {
 /// Everything that decides a run. The same configuration and inputs always give the same run.
 #[derive(Clone, Debug)]
 pub struct Config {
+    /// The wiring of keys, LEDs and the like. [`Config::for_board`] picks the chips to match.
+    pub board: BoardModel,
+    /// By default 64 MiB.
+    pub ram_size: RamSize,
     /// By default a blank K9F1G08.
     pub nand: NandImage,
     /// By default blank.
@@ -65,8 +69,10 @@ pub struct Config {
     pub faults: Vec<Fault>,
     /// Rules that do not stop the run.
     pub relaxed: Vec<Rule>,
-    /// Advisory rules that do.
+    /// Rules that stop it even if they are advisory, or if the miss would be forgiven.
     pub enforced: Vec<Rule>,
+    /// A miss that real boards are known to survive is only noted. By default it stops the run.
+    pub forgiving: bool,
     /// Console input waits until the receiver can take it (the default). Otherwise it is lost, as on a real line.
     pub flow_control: bool,
     /// The rate at the console's far end, by default 115200. `None` follows the board to any standard rate.
@@ -79,16 +85,26 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
+        Self::for_board(BoardModel::default())
+    }
+}
+
+impl Config {
+    /// A board with the chips that it usually carries, all blank.
+    pub fn for_board(board: BoardModel) -> Self {
         Self {
-            nand: NandImage::Blank(NandPart::K9F1G08),
+            board,
+            ram_size: RamSize::default(),
+            nand: NandImage::Blank(board.wiring().nand),
             nor: NorImage::Bytes(Vec::new()),
-            nor_part: NorPart::Sst39vf1601,
+            nor_part: board.wiring().nor,
             boot: BootSwitch::Nand,
             ram: None,
             seed: 0,
             faults: Vec::new(),
             relaxed: Vec::new(),
             enforced: Vec::new(),
+            forgiving: false,
             flow_control: true,
             baud: Some(115_200),
             max_baud: None,

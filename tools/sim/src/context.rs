@@ -2,10 +2,13 @@
 
 use crate::rules::Referee;
 use crate::soc::{
-    Block, clock::Clocks, dma::DmaRequests, interrupts::Interrupts, memory_controller::Bank, pins::Pins,
+    Block, clock::Clocks, dma::DmaRequests, interrupts::Interrupts, lcd::Fetches, memory_controller::Bank,
+    pins::Pins,
 };
 use crate::time::{NEVER, Time, to_duration};
-use crate::{BootSwitch, FlashAction, FlashOperation, ResetCause, Rule, Violation};
+use crate::{
+    BoardModel, BootSwitch, Config, FlashAction, FlashOperation, RamSize, ResetCause, Rule, Violation,
+};
 use std::ops::Range;
 
 /// Something that only the machine can do, because it involves the processor.
@@ -30,8 +33,11 @@ pub(crate) struct Context {
     pub pins: Pins,
     pub interrupts: Interrupts,
     pub dma_requests: DmaRequests,
+    pub lcd_fetches: Fetches,
     /// The memory controller's settings for banks 0 to 5.
     pub banks: [Bank; 6],
+    pub model: BoardModel,
+    pub ram_size: RamSize,
     pub boot: BootSwitch,
     pub reset_cause: ResetCause,
     /// The board has woken from sleep and the program has not yet looked at GSTATUS2.
@@ -57,19 +63,23 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn new(boot: BootSwitch, seed: u64, bus_cost_percent: u16) -> Self {
+    pub fn new(config: &Config) -> Self {
+        let Config { board: model, ram_size, boot, seed, forgiving, bus_cost_percent, .. } = *config;
         Self {
             now: 0,
             clocks: Clocks::new(bus_cost_percent),
             pins: Pins::new(),
             interrupts: Interrupts::new(),
             dma_requests: DmaRequests::default(),
+            lcd_fetches: Fetches::NONE,
             banks: [Bank::default(); 6],
+            model,
+            ram_size,
             boot,
             reset_cause: ResetCause::PowerOn,
             waking: false,
             rng: fastrand::Rng::with_seed(seed),
-            referee: Referee::new(),
+            referee: Referee::new(forgiving),
             pc: 0,
             address: None,
             block: Block::Clock,
@@ -106,9 +116,15 @@ impl Context {
     /// Reports a broken rule. The rule may be relaxed, so the caller goes on to do what silicon would.
     #[cold]
     pub fn broke(&mut self, rule: Rule, detail: impl FnOnce() -> String) {
-        if self.referee.watches(rule) {
+        self.missed(rule, rule.is_always_survived(), detail);
+    }
+
+    /// Reports a rule that can be missed by a little or by a lot, and whether real boards have `survived` this much.
+    #[cold]
+    pub fn missed(&mut self, rule: Rule, survived: bool, detail: impl FnOnce() -> String) {
+        if self.referee.is_news(rule, survived) {
             let (pc, address, time) = (self.pc, self.address, to_duration(self.now));
-            if self.referee.judge(Violation { rule, pc, address, detail: detail(), time }) {
+            if self.referee.judge(Violation { rule, pc, address, detail: detail(), time }, survived) {
                 self.hand_back();
             }
         }

@@ -28,7 +28,7 @@ pub enum Error {
         /// Its size.
         size: u64,
     },
-    /// Another run holds the NAND image file.
+    /// Another run holds an image file.
     #[error("{} is in use by another run; end that one, or use a copy of the file", .0.display())]
     InUse(PathBuf),
     /// Something does not fit where it was to go.
@@ -47,6 +47,9 @@ pub enum Error {
     /// No rule has this name.
     #[error("there is no rule {0:?}; the rules are {names}", names = Rule::all().map(Rule::name).collect::<Vec<_>>().join(", "))]
     UnknownRule(String),
+    /// No board has this name.
+    #[error("there is no board {0:?}; choose from mini2440, jz2440 and tq2440")]
+    UnknownBoard(String),
     /// No chip has this name.
     #[error("there is no chip {name:?}; choose from {choices}")]
     UnknownPart {

@@ -1,4 +1,4 @@
-//! A strict, timed, deterministic model of the Mini2440 board.
+//! A strict, timed, deterministic model of the Mini2440 and of two boards like it.
 //!
 //! ```
 //! use std::time::Duration;
@@ -14,6 +14,7 @@
 //! [`Machine`] is the whole interface. Behind it, `bus` routes the processor's accesses, `soc` holds the
 //! S3C2440's blocks and `chips` the parts around it; `device` says how to add one.
 
+mod boards;
 mod bus;
 mod chips;
 mod config;
@@ -33,16 +34,22 @@ mod time;
 mod timing;
 mod usb_host;
 
+pub use boards::BoardModel;
+pub use bus::signals::{Buzzer, Signals};
 pub use chips::nand::{NandArray, NandPart};
 pub use chips::nor::NorPart;
 pub use chips::sd_card::SdCard;
+pub use chips::sdram::RamSize;
 pub use config::{BootSwitch, Config, NandImage, NorImage, RamImage};
 pub use error::Error;
 pub use fault::Fault;
-pub use machine::{Buzzer, Key, Machine, Stop, Until};
+pub use machine::{Key, Machine, Stop, Until};
 pub use profile::{Profile, ProfileLine};
 pub use record::{FlashAction, FlashOperation, NandTraffic, RegisterAccess};
 pub use rules::{Rule, Violation};
+pub use soc::adc::FULL_SCALE as ADC_FULL_SCALE;
 pub use soc::gpio::ResetCause;
+pub use soc::lcd::Screen;
+pub use soc::spi::{SpiByte, SpiPeer};
 pub use symbols::{SymbolError, Symbols};
 pub use usb_host::{UsbDevice, UsbHost};

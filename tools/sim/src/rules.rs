@@ -74,7 +74,7 @@ rules! {
     FastBus "fast-bus" false "With HCLK divided, select the asynchronous bus mode, or the core runs on HCLK."
     ClockGated "clock-gated" false "A block does nothing while its CLKCON bit is clear."
     SdramNotReady "sdram-not-ready" false "Set up the memory controller, MRSRB6 last, before using SDRAM."
-    SdramGeometry "sdram-geometry" false "Bank 6 is 32 bits wide with 9 column bits; other values alias."
+    SdramGeometry "sdram-geometry" false "Bank 6 is 32 bits wide with 9 column bits, or 10 for 128 MiB; other values alias."
     SdramTiming "sdram-timing" false "Trcd, Trp, Trc and the CAS latency must suit the chips at the present HCLK."
     SdramRefresh "sdram-refresh" false "Refresh SDRAM every 7.8 us, and put it in self-refresh before sleeping."
     WakeUp "wake-up" false "Look at GSTATUS2 before writing to SDRAM: it may hold a sleeping system."
@@ -123,10 +123,32 @@ rules! {
     UsbSetUp "usb-set-up" false "Before raising GPC5, run UPLL at 48 MHz and clear MISCCR bits 3 and 13."
     UsbFifo "usb-fifo" false "Read only what OUT_FIFO_CNT counts, and write only what MAXP allows."
     I2cSetUp "i2c-set-up" false "I2C needs its pins, at most 400 kHz, and IICCON bit 5 even when it is polled."
+    LcdSetUp "lcd-set-up" false "Use a TFT mode, keep the frame buffer within one aligned 4 MiB of SDRAM, and put its end in LCDSADDR2."
+    AdcSetUp "adc-set-up" false "The ADC converts only out of standby, and with a clock of at most 2.5 MHz."
+    SpiSetUp "spi-set-up" false "SPI needs its pins, MSTR and ENSCK, and a clock of at most 25 MHz."
+    SpiCollision "spi-collision" false "Wait for SPSTA's REDY before using SPTDAT or SPRDAT."
     RtcLocked "rtc-locked" false "Set RTCCON bit 0 before writing the time."
     LinuxEntry "linux-entry" false "Enter a zImage with r0 = 0, in SVC mode, with IRQ and FIQ masked and the MMU off."
     LinuxMachine "linux-machine" true "Give Linux a machine number that it knows: the Mini2440's is 1999."
     ImageFile "image-file" false "The NAND image file must stay readable and keep its size while the board runs."
+}
+
+impl Rule {
+    /// Whether real boards run on, however far the rule is missed. For some other rules the model that checks them
+    /// judges each miss by its size.
+    pub(crate) fn is_always_survived(self) -> bool {
+        matches!(
+            self,
+            Rule::Cpu(arm920t::Rule::DcacheWithoutMmu)
+                | Rule::Watchdog
+                | Rule::FastBus
+                | Rule::InterruptClearOrder
+                | Rule::SdClock
+                | Rule::EthernetPoll
+                | Rule::LcdSetUp
+                | Rule::AdcSetUp
+        )
+    }
 }
 
 impl fmt::Display for Rule {
@@ -172,18 +194,29 @@ impl fmt::Display for Violation {
 #[derive(Clone)]
 pub(crate) struct Referee {
     relaxed: Vec<Rule>,
+    enforced: Vec<Rule>,
     /// Rules not worth describing: advisory ones, and relaxed ones that are already in `tolerated`.
     ignored: Vec<Rule>,
+    forgiving: bool,
     /// The first breach of each relaxed rule.
     pub tolerated: Vec<Violation>,
+    /// The first miss of each rule that was let pass because boards survive it.
+    pub forgiven: Vec<Violation>,
     /// The breach that ends the run.
     pub fatal: Option<Violation>,
 }
 
 impl Referee {
-    pub fn new() -> Self {
-        let ignored = Rule::all().filter(|rule| rule.is_advisory()).collect();
-        Self { relaxed: Vec::new(), ignored, tolerated: Vec::new(), fatal: None }
+    pub fn new(forgiving: bool) -> Self {
+        Self {
+            relaxed: Vec::new(),
+            enforced: Vec::new(),
+            ignored: Rule::all().filter(|rule| rule.is_advisory()).collect(),
+            forgiving,
+            tolerated: Vec::new(),
+            forgiven: Vec::new(),
+            fatal: None,
+        }
     }
 
     pub fn relax(&mut self, rule: Rule) {
@@ -193,21 +226,34 @@ impl Referee {
     pub fn enforce(&mut self, rule: Rule) {
         self.relaxed.retain(|&other| other != rule);
         self.ignored.retain(|&other| other != rule);
+        self.enforced.push(rule);
+    }
+
+    fn forgives(&self, rule: Rule, survived: bool) -> bool {
+        survived && self.forgiving && !self.enforced.contains(&rule) && !self.relaxed.contains(&rule)
     }
 
     pub fn watches(&self, rule: Rule) -> bool {
         !self.ignored.contains(&rule)
     }
 
+    /// Whether a breach needs judging. `survived` says that real boards run on after it.
+    pub fn is_news(&self, rule: Rule, survived: bool) -> bool {
+        let warned = || self.forgiven.iter().any(|earlier| earlier.rule == rule);
+        self.watches(rule) && !(self.forgives(rule, survived) && warned())
+    }
+
     /// Notes a breach, and says whether it stops the run.
-    pub fn judge(&mut self, violation: Violation) -> bool {
-        let stops = !self.relaxed.contains(&violation.rule);
-        if stops {
-            self.fatal.get_or_insert(violation);
-        } else {
+    pub fn judge(&mut self, violation: Violation, survived: bool) -> bool {
+        if self.relaxed.contains(&violation.rule) {
             self.ignored.push(violation.rule);
             self.tolerated.push(violation);
+        } else if self.forgives(violation.rule, survived) {
+            self.forgiven.push(violation);
+        } else {
+            self.fatal.get_or_insert(violation);
+            return true;
         }
-        stops
+        false
     }
 }

@@ -191,11 +191,13 @@ pub(crate) mod sd {
     pub const REPLY_TIMEOUT_CLOCKS: u64 = 64;
     /// A block's CRC, with its start and end bits.
     pub const CRC_CLOCKS: u64 = 18;
-    /// From the first ACMD41 until the card is ready. This and the next two are **estimates**: cards differ.
+    /// From the first ACMD41 until the card is ready. This and the next three are **estimates**: cards differ.
     pub const START_UP: Time = 50 * MS;
     /// From a read command to its first block.
     pub const ACCESS: Time = 300 * US;
     pub const BETWEEN_BLOCKS: Time = 5 * US;
+    /// How long the card is busy after each block that is written.
+    pub const PROGRAM: Time = 250 * US;
 }
 
 /// The USB device controller. The host's own waits, which the standard sets, are in `usb_host`.
@@ -206,6 +208,23 @@ pub(crate) mod usb {
     pub const CLOCK: Time = 20_833;
     pub const CLOCK_TOLERANCE: Time = 52;
     pub const FRAME: Time = MS;
+}
+
+/// The A/D converter.
+pub(crate) mod adc {
+    use super::{NS, Time};
+
+    pub const CONVERSION_CLOCKS: u64 = 5;
+    /// 2.5 MHz, allowing for a board at 405 MHz.
+    pub const SHORTEST_CLOCK: Time = 394 * NS;
+}
+
+/// The SPI channels.
+pub(crate) mod spi {
+    use super::{NS, Time};
+
+    /// 25 MHz, allowing for a board at 405 MHz.
+    pub const SHORTEST_CLOCK: Time = 39 * NS;
 }
 
 /// The I2C bus and its EEPROM.

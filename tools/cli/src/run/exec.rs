@@ -31,7 +31,7 @@ pub struct Exec {
     #[arg(value_name = "PROGRAM.elf")]
     program: PathBuf,
     /// Run it on the board at this serial port, not in the simulator
-    #[arg(long, short, conflicts_with_all = ["limit", "serial", "gdb", "report", "trace", "profile", "sd", "tftp", "fault", "power_cut"])]
+    #[arg(long, short, conflicts_with_all = ["limit", "serial", "gdb", "report", "trace", "profile", "sd", "tftp", "fault", "power_cut", "length", "board", "ram_size", "view", "screenshot", "press", "touch", "knob"])]
     port: Option<String>,
     #[command(flatten)]
     bench: Bench,
@@ -53,7 +53,7 @@ fn simulate(program: &Path, bench: &Bench) -> Result<ExitCode> {
     let (ram, entry) = place(&file).with_context(|| format!("cannot load {}", program.display()))?;
 
     let owns_the_top = ram.address + ram.bytes.len() as u32 > RETURN_ADDRESS;
-    let mut machine = bench.machine(Config { ram: Some(ram), ..Config::default() })?;
+    let mut machine = bench.machine(Config { ram: Some(ram), ..bench.config() })?;
     if !owns_the_top {
         machine.debug_write(RETURN_ADDRESS, HALT.map(u32::to_le_bytes).as_flattened());
     }

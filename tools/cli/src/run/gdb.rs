@@ -1,6 +1,7 @@
 //! The board as a target for gdb.
 
-use super::session::{End, Event, Session};
+use super::ending::End;
+use super::session::{Event, Session};
 use anyhow::{Context, Result, anyhow};
 use arm920t::Watch;
 use gdbstub::common::Signal;
@@ -47,7 +48,7 @@ pub fn serve(session: &mut Session, port: u16) -> Result<Option<End>> {
             Err(error) if error.kind() == ErrorKind::WouldBlock => std::thread::sleep(GLANCE),
             accepted => break accepted?.0,
         }
-        if let Some(end) = session.called_off() {
+        if let Some(end) = session.stand_by() {
             return Ok(Some(end));
         }
     };
@@ -71,7 +72,7 @@ impl Board<'_, '_> {
                     match idle.borrow_conn().read_exact(&mut byte) {
                         Ok(()) => idle.incoming_data(&mut self, byte[0]),
                         Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
-                            match self.session.called_off() {
+                            match self.session.stand_by() {
                                 None => Ok(idle.into()),
                                 end => return Ok(end),
                             }
@@ -271,24 +272,9 @@ impl HwWatchpoint for Board<'_, '_> {
 
 impl MonitorCmd for Board<'_, '_> {
     fn handle_monitor_cmd(&mut self, command: &[u8], mut out: ConsoleOutput<'_>) -> Result<(), Infallible> {
-        let machine = &mut self.session.machine;
-        match String::from_utf8_lossy(command).split_whitespace().collect::<Vec<_>>()[..] {
-            ["time"] => outputln!(
-                out,
-                "{:?} of board time, {} instructions",
-                machine.now(),
-                machine.cpu().instructions()
-            ),
-            ["reset"] => machine.reset(),
-            ["power-cycle"] => machine.power_cycle(),
-            ["register", address] => match super::options::address(address) {
-                Ok(address) => outputln!(out, "{:#010x}", machine.read_register(address & !3)),
-                Err(error) => outputln!(out, "{error}"),
-            },
-            ["relax", rule] => {
-                rule.parse().map_or_else(|error| outputln!(out, "{error}"), |rule| machine.relax(rule))
-            }
-            _ => outputln!(out, "commands: time, reset, power-cycle, register ADDRESS, relax RULE"),
+        let answer = super::monitor::obey(self.session, &String::from_utf8_lossy(command));
+        for line in answer.unwrap_or_else(|error| vec![format!("{error:#}")]) {
+            outputln!(out, "{line}");
         }
         Ok(())
     }

@@ -89,6 +89,11 @@ impl Line {
         self.scripted
     }
 
+    /// Whether a person is typing at this terminal.
+    pub fn is_interactive(&self) -> bool {
+        self.raw
+    }
+
     /// Whether the user has pressed the key that quits.
     pub fn quit(&self) -> bool {
         QUIT.load(Ordering::Relaxed)

@@ -1,20 +1,20 @@
 //! The simulator's command line, and the board that it describes.
 
+use super::controls::Script;
+use super::program::{Program, is_flat_file};
 use super::session::Session;
+use super::values::{PowerCut, placement, power_cut, ram_size, rules, seconds};
 use crate::{LOADER, LOADER_ELF};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum, builder::NonEmptyStringValueParser};
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 use stepstone_sim::{
-    BootSwitch, Config, Fault, Machine, NandImage, NandPart, NorImage, NorPart, RamImage, Rule, SdCard,
-    net::Server,
+    BoardModel, BootSwitch, Config, Fault, Machine, NandImage, NandPart, NorImage, NorPart, RamImage,
+    RamSize, Rule, SdCard, net::Server,
 };
-
-/// Board time is counted in picoseconds, which limits it.
-const LONGEST: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// This much of a flat image includes its header.
 const HEAD: usize = 64;
@@ -24,28 +24,34 @@ const HEAD: usize = 64;
 #[command(after_help = "\
 Examples:
   stepstone run                                   the built-in loader; Ctrl-] quits
+  stepstone run led.bin                           boot a program of your own from NAND
+  stepstone run lcd.elf --board jz2440 --view     see and touch the board in a browser
+  stepstone run key.bin --press k1@0.5 --for 1
   stepstone run --nand nand.img --until login: --limit 30
   stepstone run --nand nand.img --gdb 3333        then: gdb-multiarch stepstone.elf -ex 'target remote :3333'
   echo help | stepstone run
 
 Exit status: 0 finished, 1 error, 2 bad command line, 3 out of time, 4 rule broken, 5 power cut, 130 signal.")]
 pub struct Run {
+    /// A flat image or an ELF file to boot. It is put at the start of NAND, or with --boot nor of NOR, and no file changes
+    #[arg(conflicts_with = "ram")]
+    program: Option<PathBuf>,
     /// NAND image, whose size picks the chip; flash writes go back into it [default: a blank chip]
     #[arg(long, value_name = "IMAGE")]
     nand: Option<PathBuf>,
-    /// The blank chip: k9f1208, k9f1g08, k9f2g08 or k9k8g08
-    #[arg(long, default_value = "k9f1g08", conflicts_with = "nand")]
-    chip: NandPart,
+    /// The blank chip: k9f1208, k9f1g08, k9f2g08 or k9k8g08 [default: the board's; k9f1g08 on the Mini2440]
+    #[arg(long, conflicts_with = "nand")]
+    chip: Option<NandPart>,
     /// NOR contents; flash writes go back into the file [default: the built-in loader]
     #[arg(long, value_name = "FILE")]
     nor: Option<PathBuf>,
-    /// The NOR chip's type [default: sst39vf1601]
+    /// The NOR chip's type [default: the board's; sst39vf1601 on the Mini2440]
     #[arg(long, value_name = "CHIP")]
     nor_chip: Option<NorPart>,
-    /// The boot switch [default: nand with --nand, otherwise nor]
+    /// The boot switch [default: nand with a program or --nand, otherwise nor]
     #[arg(long)]
     boot: Option<Switch>,
-    /// Place a flat program in RAM and start it, as JTAG or another loader would; the address is hexadecimal
+    /// Place a program in RAM and start it, as JTAG or another loader would; the address is hexadecimal
     #[arg(long, value_name = "FILE@ADDRESS", value_parser = placement)]
     ram: Option<(PathBuf, u32)>,
     /// List the hardware rules and exit
@@ -58,9 +64,18 @@ pub struct Run {
 // What surrounds the board, whatever it runs. A doc comment here would replace the command's own in the help.
 #[derive(Args)]
 pub struct Bench {
+    /// The board, with its wiring and its usual chips: mini2440, jz2440 or tq2440
+    #[arg(long, default_value = "mini2440")]
+    board: BoardModel,
+    /// The board's SDRAM: 64 or 128
+    #[arg(long, value_name = "MIB", value_parser = ram_size, default_value = "64")]
+    ram_size: RamSize,
     /// End with status 0 when this text appears [default: when input has ended and the board is quiet]
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new(), allow_hyphen_values = true)]
     pub until: Option<String>,
+    /// Run for this much board time, and end with status 0
+    #[arg(long = "for", value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["until", "limit"])]
+    pub length: Option<Duration>,
     /// Give up after this much board time
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub limit: Option<Duration>,
@@ -79,18 +94,28 @@ pub struct Bench {
     /// The highest rate that the serial line passes
     #[arg(long, value_name = "RATE")]
     pub max_baud: Option<u32>,
-    /// Put this image of a whole SD card in the slot; it is only read
+    /// Put this image of a whole SD card in the slot; the file is only read, unless --save-sd is given
     #[arg(long, value_name = "IMAGE")]
-    sd: Option<PathBuf>,
+    pub sd: Option<PathBuf>,
+    /// When the run ends, put what the board wrote to the card into its file
+    #[arg(long, requires = "sd")]
+    pub save_sd: bool,
     /// Plug the board into a simulated network whose DHCP and TFTP server, 10.0.2.2, offers this folder
     #[arg(long, value_name = "DIR")]
     tftp: Option<PathBuf>,
-    /// Hold a key of the board down, such as K1
-    #[arg(long, value_name = "KEY", ignore_case = true)]
-    press: Vec<Key>,
     /// Leave the flash image files as they are
     #[arg(long)]
     no_save: bool,
+
+    /// Show the board as a page for a browser on this computer, and run at the board's own pace until told to stop
+    #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
+    #[arg(help_heading = "Controls")]
+    pub view: Option<u16>,
+    /// When the run ends, write what the LCD shows
+    #[arg(long, value_name = "FILE.png", help_heading = "Controls")]
+    pub screenshot: Option<PathBuf>,
+    #[command(flatten)]
+    pub script: Script,
 
     /// Wait for gdb on this port of 127.0.0.1; 0 picks a free one
     #[arg(long, value_name = "PORT", help_heading = "Debugging")]
@@ -120,7 +145,10 @@ pub struct Bench {
     /// Carry on as silicon would when these rules are broken; `legacy` names those that older loaders break, `all` every one
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rules, help_heading = "Rules and faults")]
     relax: Vec<Vec<Rule>>,
-    /// Stop on these advisory rules too
+    /// Stop also for the small misses that real boards survive
+    #[arg(long, help_heading = "Rules and faults")]
+    strict: bool,
+    /// Stop for any miss of these rules, even if they are advisory
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rules, help_heading = "Rules and faults")]
     enforce: Vec<Vec<Rule>>,
     #[arg(long, value_delimiter = ',', help_heading = "Rules and faults")]
@@ -151,23 +179,6 @@ pub enum Serial {
     Pty,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Key {
-    K1,
-    K2,
-    K3,
-    K4,
-    K5,
-    K6,
-}
-
-#[derive(Clone, Copy)]
-pub enum PowerCut {
-    At(Duration),
-    /// During this flash write, counting from 1.
-    InWrite(usize),
-}
-
 impl Run {
     pub fn run(&self) -> Result<ExitCode> {
         if self.list_rules {
@@ -182,54 +193,85 @@ impl Run {
             return Ok(ExitCode::SUCCESS);
         }
         self.bench.check_outputs(self.inputs())?;
-        let config = self.config()?;
-        let in_ram = config.ram.as_ref().map(|ram| ram.bytes.starts_with(LOADER));
-        let boot = config.boot;
-        let machine = self.bench.machine(config)?;
+        let program = self.program.as_deref().map(Program::read).transpose()?;
+        let in_ram = self
+            .ram
+            .as_ref()
+            .map(|(path, address)| anyhow::Ok((Program::read(path)?, *address)))
+            .transpose()?;
+        let boot = self.boot();
+        let (for_nand, for_nor) = if boot == BootSwitch::Nand { (program, None) } else { (None, program) };
+        let (nor, for_nor) = self.nor(for_nor)?;
+        // A chip with a program laid over it, or filled from something that is not its image, has no file to match.
+        let nand_is_unsaved = self.nand.is_some() && for_nand.is_some();
+        let nor_is_unsaved = self.nor.is_some() && for_nor.is_some();
+
+        let defaults = self.bench.config();
+        let blank = self.chip.unwrap_or(defaults.board.nand_part());
+        let mut machine = self.bench.machine(Config {
+            nand: self.nand.clone().map_or(NandImage::Blank(blank), NandImage::File),
+            nor,
+            nor_part: self.nor_chip.unwrap_or(defaults.nor_part),
+            boot,
+            ram: in_ram
+                .as_ref()
+                .map(|(program, address)| RamImage { address: *address, bytes: program.flat.clone() }),
+            ..defaults
+        })?;
+        if let Some(program) = &for_nand {
+            machine.burn(&program.flat)?;
+        }
         // The header has the whole image's checksum, so the image's start tells one build from another.
         let head = &LOADER[..HEAD];
-        let is_ours = in_ram.unwrap_or_else(|| match boot {
-            BootSwitch::Nand => machine.nand().data(0, HEAD) == head,
-            BootSwitch::Nor => machine.nor().starts_with(head),
-        });
+        let is_ours = match (&in_ram, boot) {
+            (Some((program, _)), _) => program.flat.starts_with(head),
+            (None, BootSwitch::Nand) => machine.nand().data(0, HEAD) == head,
+            (None, BootSwitch::Nor) => machine.nor().starts_with(head),
+        };
         let mut session = Session::new(machine, &self.bench, None)?;
-        if is_ours {
-            session.add_symbols(LOADER_ELF.into())?;
+        session.unsaved_chips = [nand_is_unsaved, nor_is_unsaved];
+        let elves = [in_ram.map(|(program, _)| program), for_nand, for_nor]
+            .into_iter()
+            .filter_map(|program| program?.elf);
+        for elf in elves.chain(is_ours.then(|| LOADER_ELF.into())) {
+            session.add_symbols(elf)?;
         }
         session.run()
     }
 
-    fn config(&self) -> Result<Config> {
-        if let Some(nor) = &self.nor {
-            flat_program(nor)?;
+    fn boot(&self) -> BootSwitch {
+        match self.boot {
+            Some(Switch::Nand) => BootSwitch::Nand,
+            None if self.nand.is_some() || self.program.is_some() => BootSwitch::Nand,
+            Some(Switch::Nor) | None => BootSwitch::Nor,
         }
-        let ram = self
-            .ram
-            .as_ref()
-            .map(|(path, address)| flat_program(path).map(|bytes| RamImage { address: *address, bytes }));
-        let defaults = Config::default();
-        Ok(Config {
-            nand: self.nand.clone().map_or(NandImage::Blank(self.chip), NandImage::File),
-            nor: self.nor.clone().map_or_else(|| NorImage::Bytes(LOADER.into()), NorImage::File),
-            nor_part: self.nor_chip.unwrap_or(defaults.nor_part),
-            boot: match (self.boot, &self.nand) {
-                (Some(Switch::Nand), _) | (None, Some(_)) => BootSwitch::Nand,
-                (Some(Switch::Nor), _) | (None, None) => BootSwitch::Nor,
-            },
-            ram: ram.transpose()?,
-            ..defaults
-        })
+    }
+
+    /// What NOR holds, and the program that this was made from, if it is not a file that takes the chip's writes.
+    fn nor(&self, program: Option<Program>) -> Result<(NorImage, Option<Program>)> {
+        let program = match (program, &self.nor) {
+            (Some(_), Some(_)) => bail!("with --boot nor the program goes into NOR, so leave out --nor"),
+            (None, None) => return Ok((NorImage::Bytes(LOADER.into()), None)),
+            (None, Some(path)) if is_flat_file(path) => return Ok((NorImage::File(path.clone()), None)),
+            (None, Some(path)) => Program::read(path)?,
+            (Some(program), None) => program,
+        };
+        Ok((NorImage::Bytes(program.flat.clone()), Some(program)))
     }
 
     /// The files that hold the board's contents.
     fn inputs(&self) -> impl Iterator<Item = &Path> {
-        [self.nand.as_deref(), self.nor.as_deref(), self.ram.as_ref().map(|(path, _)| path.as_path())]
-            .into_iter()
-            .flatten()
+        let in_ram = self.ram.as_ref().map(|(path, _)| path);
+        self.program.iter().chain(&self.nand).chain(&self.nor).chain(in_ram).map(PathBuf::as_path)
     }
 }
 
 impl Bench {
+    /// The board that was asked for, with blank chips.
+    pub fn config(&self) -> Config {
+        Config { ram_size: self.ram_size, ..Config::for_board(self.board) }
+    }
+
     /// Builds the board of `config` on this bench.
     pub fn machine(&self, config: Config) -> Result<Machine> {
         let mut machine = Machine::new(Config {
@@ -237,24 +279,22 @@ impl Bench {
             faults: self.fault.clone(),
             relaxed: self.relax.concat(),
             enforced: self.enforce.concat(),
+            forgiving: !self.strict,
             flow_control: !self.no_flow_control,
             baud: self.baud,
             max_baud: self.max_baud,
             ..config
         })?;
-        machine.lock_nand_file(self.saves())?;
+        machine.lock_files(self.saves())?;
         if let Some(path) = &self.sd {
+            let card = if self.save_sd { SdCard::open_to_save(path) } else { SdCard::open(path) };
             machine.set_card(Some(
-                SdCard::open(path).with_context(|| format!("cannot use {} as an SD card", path.display()))?,
+                card.with_context(|| format!("cannot use {} as an SD card", path.display()))?,
             ));
         }
         if let Some(path) = &self.tftp {
             machine
                 .plug_network(Server::new(path).with_context(|| format!("cannot serve {}", path.display()))?);
-        }
-        for &key in &self.press {
-            use stepstone_sim::Key::*;
-            machine.press([K1, K2, K3, K4, K5, K6][key as usize]);
         }
         Ok(machine)
     }
@@ -272,7 +312,7 @@ impl Bench {
     pub fn check_outputs<'a>(&'a self, inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
         let inputs = inputs.chain(self.elf.iter().chain(&self.sd).map(PathBuf::as_path));
         let inputs: Vec<_> = inputs.filter_map(|path| path.canonicalize().ok()).collect();
-        for output in [&self.report, &self.trace, &self.profile].into_iter().flatten() {
+        for output in [&self.report, &self.trace, &self.profile, &self.screenshot].into_iter().flatten() {
             let is_input = output.canonicalize().is_ok_and(|path| inputs.contains(&path));
             let folder =
                 output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -289,48 +329,4 @@ impl Bench {
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn flat_program(path: &Path) -> Result<Vec<u8>> {
-    let bytes = read(path)?;
-    ensure!(!bytes.is_empty(), "{} is empty", path.display());
-    ensure!(
-        !bytes.starts_with(b"\x7fELF"),
-        "{} is an ELF file: give the flat .bin, or use `stepstone exec`",
-        path.display()
-    );
-    Ok(bytes)
-}
-
-fn placement(text: &str) -> Result<(PathBuf, u32)> {
-    let Some((file, address)) = text.rsplit_once('@') else {
-        bail!("write FILE@ADDRESS, as in program.bin@0x30000000")
-    };
-    Ok((file.into(), self::address(address)?))
-}
-
-pub fn address(text: &str) -> Result<u32> {
-    stepstone_io::number::hex(text.trim()).ok_or_else(|| anyhow!("{text:?} is not a hexadecimal address"))
-}
-
-fn seconds(text: &str) -> Result<Duration> {
-    let time = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|&time| time <= LONGEST)
-        .ok_or_else(|| anyhow!("write a number of seconds from 0 to {}", LONGEST.as_secs()))
-}
-
-fn rules(name: &str) -> Result<Vec<Rule>> {
-    Ok(match name.trim() {
-        "all" => Rule::all().collect(),
-        "legacy" => Rule::LEGACY.into(),
-        name => vec![name.parse()?],
-    })
-}
-
-fn power_cut(text: &str) -> Result<PowerCut> {
-    match text.trim().strip_prefix("write:").map(str::parse) {
-        Some(Ok(count @ 1..)) => Ok(PowerCut::InWrite(count)),
-        Some(_) => bail!("the first write is write:1"),
-        None => seconds(text).map(PowerCut::At),
-    }
 }

@@ -1,7 +1,7 @@
-//! The files that a run leaves: report, register trace and profile.
+//! The files that a run leaves: report, register trace, profile and screenshot.
 
+use super::ending::End;
 use super::options::Bench;
-use super::session::End;
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::fs::{self, File};
@@ -53,24 +53,32 @@ impl<'a> Records<'a> {
         flash_writes: usize,
     ) -> Result<()> {
         if let Some(path) = &self.bench.report {
-            write(
-                path,
-                format!("{:#}\n", report(machine, symbols, end, flash_writes, self.started.elapsed())),
-            )?;
+            let report = report(machine, symbols, end, flash_writes, self.started.elapsed());
+            write(path, format!("{report:#}\n").as_bytes())?;
         }
         if let Some(path) = &self.bench.profile {
-            write(path, machine.take_profile(symbols).to_string())?;
+            write(path, machine.take_profile(symbols).to_string().as_bytes())?;
         }
         Ok(())
     }
 }
 
-fn write(path: &Path, text: String) -> Result<()> {
+/// Writes the LCD's picture. Returns a remark if that is black because the panel is not being driven.
+pub fn screenshot(machine: &Machine, path: &Path) -> Result<Option<String>> {
+    let (screen, mut file) = (machine.screen(), Vec::new());
+    let mut encoder = png::Encoder::new(&mut file, screen.width, screen.height);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.write_header()?.write_image_data(&screen.rgb)?;
+    write(path, &file)?;
+    Ok(screen.dark.map(|reason| format!("the screenshot is black: {reason}")))
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     // A link or a device, such as /dev/stderr, is written through and not replaced.
     if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, text).with_context(|| format!("cannot write {}", path.display()));
+        return fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()));
     }
-    Ok(stepstone_build::write_output(path, text.as_bytes())?)
+    Ok(stepstone_build::write_output(path, bytes)?)
 }
 
 fn report(
@@ -95,7 +103,8 @@ fn report(
     json!({
         "end": match end {
             End::Text => "until",
-            End::Quiet | End::NoText => "quiet",
+            End::Quiet | End::NoText | End::Repeating => "quiet",
+            End::Done => "for",
             End::Quit => "quit",
             End::Limit | End::StillBusy => "limit",
             End::Broke(_) => "rule",
@@ -114,6 +123,7 @@ fn report(
         "flash_writes": flash_writes,
         "leds": machine.leds(),
         "violation": if let End::Broke(violation) = end { Some(describe(violation)) } else { None },
+        "warnings": machine.forgiven().iter().map(describe).collect::<Vec<_>>(),
         "relaxed": machine.tolerated().iter().map(describe).collect::<Vec<_>>(),
     })
 }

@@ -1,9 +1,15 @@
 //! One run: slices of board time, with the console served between them.
 
 use super::activity::Activity;
+use super::controls::{Action, Controls};
+use super::ending::{End, diagnosis, milliseconds, warning};
+use super::indicators::Indicators;
 use super::line::Line;
-use super::options::{Bench, PowerCut, read};
-use super::records::Records;
+use super::options::{Bench, read};
+use super::records::{Records, screenshot};
+use super::status::StatusLine;
+use super::values::PowerCut;
+use super::view::View;
 use anyhow::{Context, Result};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -12,7 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use stepstone_debug::{CrashWatcher, decode_report};
 use stepstone_shell::PROMPT;
-use stepstone_sim::{Machine, Rule, Stop, Symbols, Until, Violation};
+use stepstone_sim::{FlashAction, Machine, ResetCause, Rule, Stop, Symbols, Until, Violation};
 
 const SLICE: Duration = Duration::from_millis(4);
 /// How long a pipe gets to deliver its input before the board starts, so that a script's run is repeatable.
@@ -25,40 +31,15 @@ const SETTLED: Duration = Duration::from_millis(100);
 const DOZING_SHARE: Duration = Duration::from_micros(50);
 /// Without a limit, a wait for `--until` or for a computation's end is given up after this many times `--quiet`.
 const HOPELESS: u32 = 10;
+/// A program that ignores its watchdog is taken to start over for ever once that has reset it this often.
+const RESET_LOOP: usize = 2;
+/// Why writes to NAND, and to NOR, can miss their file.
+const UNSAVED: [&str; 2] = [
+    "writes to NAND are not saved, because a program was laid over the image",
+    "writes to NOR are not saved, because --nor is not a flat file",
+];
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// Why a run is over.
-#[derive(Clone, Debug, PartialEq)]
-pub enum End {
-    Text,
-    Quiet,
-    /// The user or the debugger quit, or whoever read the output did.
-    Quit,
-    Limit,
-    /// The board went quiet for good without printing the text.
-    NoText,
-    /// The board computed in silence for too long.
-    StillBusy,
-    Broke(Violation),
-    PowerCut,
-    /// The program reported its own crash.
-    Crashed,
-    Interrupted,
-}
-
-impl End {
-    pub fn status(&self) -> u8 {
-        match self {
-            End::Text | End::Quiet | End::Quit => 0,
-            End::Limit | End::NoText | End::StillBusy => 3,
-            End::Broke(_) => 4,
-            End::PowerCut => 5,
-            End::Crashed => 6,
-            End::Interrupted => 130,
-        }
-    }
-}
 
 /// What a slice came to.
 pub enum Event {
@@ -73,8 +54,14 @@ pub struct Session<'a> {
     pub symbols: Symbols,
     /// A debugger is attached, so a quiet board is no reason to stop.
     pub is_debugged: bool,
+    /// Whether writes to NAND, and to NOR, will miss the file that the user gave for that chip.
+    pub unsaved_chips: [bool; 2],
     bench: &'a Bench,
+    status: Option<StatusLine>,
     line: Line,
+    view: Option<View>,
+    controls: Controls,
+    indicators: Indicators,
     records: Records<'a>,
     activity: Activity,
     /// The wall-clock time before which the board may not go on.
@@ -82,7 +69,9 @@ pub struct Session<'a> {
     writes: usize,
     unsaved: bool,
     cut_at: Option<Duration>,
-    tolerated: usize,
+    /// How many of the machine's relaxed breaches, forgiven misses and resets have been passed on.
+    told: [usize; 3],
+    neglected_resets: usize,
     crashes: CrashWatcher,
     /// The file that names the functions in a crash report.
     elf: Option<Vec<u8>>,
@@ -93,22 +82,33 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(mut machine: Machine, bench: &'a Bench, program: Option<&Path>) -> Result<Self> {
         let records = Records::start(bench, &mut machine)?;
-        let line = Line::open(bench.serial)?;
+        let (controls, indicators) =
+            (Controls::new(&bench.script, &mut machine)?, Indicators::new(&mut machine));
+        let view = bench.view.map(View::open).transpose()?;
+        let mut line = Line::open(bench.serial)?;
+        view.iter().for_each(|view| line.remark(&format!("see the board at {}", view.address)));
+        let status = line.is_interactive().then(|| StatusLine::open(machine.model())).flatten();
         let cut_at = if let Some(PowerCut::At(time)) = bench.power_cut { Some(time) } else { None };
         let due = Instant::now();
         let mut session = Session {
             machine,
             symbols: Symbols::default(),
             is_debugged: false,
+            unsaved_chips: [false; 2],
             bench,
+            status,
             line,
+            view,
+            controls,
+            indicators,
             records,
             activity: Activity::default(),
             due,
             writes: 0,
             unsaved: false,
             cut_at,
-            tolerated: 0,
+            told: [0; 3],
+            neglected_resets: 0,
             crashes: CrashWatcher::default(),
             elf: None,
             one_program: program.is_some(),
@@ -132,13 +132,18 @@ impl<'a> Session<'a> {
     pub fn run(mut self) -> Result<ExitCode> {
         let end = self.run_to_end();
         // What the guest wrote is kept however the run went.
-        let saved = self.save();
+        let saved = self.save().and(self.save_card());
+        self.status = None;
         let end = end?;
+        self.show_signals(true);
         self.explain(&end);
         if self.writes > 0 && self.bench.faults_forbid_saving() {
             self.remark("with --fault, flash writes are not saved to any file; --save-faults saves them");
         }
         self.records.finish(&mut self.machine, &self.symbols, &end, self.writes)?;
+        if let Some(path) = &self.bench.screenshot {
+            screenshot(&self.machine, path)?.iter().for_each(|remark| self.remark(remark));
+        }
         saved.map(|()| end.status().into())
     }
 
@@ -151,14 +156,50 @@ impl<'a> Session<'a> {
             return Ok(end);
         }
         loop {
-            if let Event::End(end) = self.slice()? {
-                return Ok(end);
+            match self.slice()? {
+                Event::End(End::Broke(violation)) if self.waits_for_reset(&violation) => {}
+                Event::End(end) => return Ok(end),
+                _ => {}
             }
         }
     }
 
-    /// Whether the user wants the run over.
-    pub fn called_off(&self) -> Option<End> {
+    /// Leaves a board that broke a rule on view, unless the run has an end of its own. True once the user has reset it.
+    fn waits_for_reset(&mut self, violation: &Violation) -> bool {
+        let Bench { view, until, limit, length, .. } = self.bench;
+        if view.is_none() || until.is_some() || limit.or(*length).is_some() {
+            return false;
+        }
+        self.diagnose(violation);
+        let resets = self.machine.resets().len();
+        self.view.iter_mut().for_each(|view| view.is_halted = true);
+        while self.stand_by().is_none() && self.machine.resets().len() == resets {
+            std::thread::sleep(SLICE);
+        }
+        self.view.iter_mut().for_each(|view| view.is_halted = false);
+        self.machine.resets().len() > resets
+    }
+
+    /// Serves the page and the status line, and says whether the user wants the run over.
+    pub fn stand_by(&mut self) -> Option<End> {
+        let look = self.indicators.look;
+        self.view.iter_mut().for_each(|view| view.serve(&mut self.machine, &mut self.controls, look));
+        self.status.iter_mut().for_each(|status| status.show(look));
+        self.called_off()
+    }
+
+    /// Does something to the board at once.
+    pub fn perform(&mut self, action: Action) {
+        self.controls.perform(action, &mut self.machine);
+    }
+
+    /// The LEDs and the buzzer at this very moment.
+    pub fn describe_signals(&mut self) -> String {
+        self.show_signals(true);
+        self.indicators.describe()
+    }
+
+    fn called_off(&self) -> Option<End> {
         if INTERRUPTED.load(Ordering::Relaxed) {
             Some(End::Interrupted)
         } else {
@@ -169,7 +210,8 @@ impl<'a> Session<'a> {
     /// Runs the board for a few milliseconds.
     pub fn slice(&mut self) -> Result<Event> {
         let (start, unsent) = (self.machine.now(), self.machine.unsent());
-        let end = [self.bench.limit, self.cut_at].into_iter().flatten().fold(start + SLICE, Duration::min);
+        let end = [self.bench.limit, self.bench.length, self.cut_at, self.controls.next()];
+        let end = end.into_iter().flatten().fold(start + SLICE, Duration::min);
         let mut length = end.saturating_sub(start);
         if self.may_doze() && length > DOZING_SHARE {
             // Polling would keep a host core busy, so the board's core is held for most of the slice.
@@ -210,26 +252,55 @@ impl<'a> Session<'a> {
     fn digest(&mut self, outcome: Result<Stop, Violation>) -> Result<Event> {
         for write in self.machine.take_flash_log() {
             (self.writes, self.unsaved) = (self.writes + 1, true);
+            let chip =
+                usize::from(matches!(write.action, FlashAction::NorProgram(_) | FlashAction::NorErase(_)));
+            if std::mem::take(&mut self.unsaved_chips[chip]) {
+                self.remark(UNSAVED[chip]);
+            }
             if matches!(self.bench.power_cut, Some(PowerCut::InWrite(count)) if count == self.writes) {
                 self.cut_at = Some(write.start + (write.end - write.start) / 2);
             }
         }
         self.records.trace(&mut self.machine, &self.symbols).context("cannot write the trace")?;
         let ended = self.relay_output()?;
-        while let Some(violation) = self.machine.tolerated().get(self.tolerated).cloned() {
-            self.tolerated += 1;
-            let place = self.symbols.describe(violation.pc);
-            self.remark(&format!("relaxed rule {} broken at {place}: {}", violation.rule, violation.detail));
-        }
+        self.tell_news();
+        self.show_signals(false);
+        self.controls.act(&mut self.machine);
         Ok(match outcome {
             Err(violation) => Event::End(End::Broke(violation)),
             Ok(Stop::Text(_)) => Event::End(End::Text),
             Ok(Stop::Breakpoint) => Event::Breakpoint,
             Ok(Stop::Watchpoint(address)) => Event::Watchpoint(address),
             Ok(_) => {
-                ended.or(self.called_off()).or_else(|| self.time_is_up()).map_or(Event::Nothing, Event::End)
+                ended.or(self.stand_by()).or_else(|| self.time_is_up()).map_or(Event::Nothing, Event::End)
             }
         })
+    }
+
+    /// Remarks on the misses and the watchdog's resets that are new.
+    fn tell_news(&mut self) {
+        let (machine, symbols) = (&self.machine, &self.symbols);
+        let (tolerated, forgiven, resets) = (machine.tolerated(), machine.forgiven(), machine.resets());
+        let told = std::mem::replace(&mut self.told, [tolerated.len(), forgiven.len(), resets.len()]);
+        let relaxed = tolerated[told[0]..].iter().map(|Violation { rule, pc, detail, .. }| {
+            format!("relaxed rule {rule} broken at {}: {detail}", symbols.describe(*pc))
+        });
+        let mut news: Vec<_> =
+            relaxed.chain(forgiven[told[1]..].iter().map(|miss| warning(miss, symbols))).collect();
+        for &(_, time) in resets[told[2]..].iter().filter(|(cause, _)| *cause == ResetCause::Watchdog) {
+            news.push(format!("{}: the watchdog reset the board", milliseconds(time)));
+            self.neglected_resets += usize::from(forgiven.iter().any(|miss| miss.rule == Rule::Watchdog));
+        }
+        news.iter().for_each(|line| self.remark(line));
+    }
+
+    /// Tells of changes to the LEDs and the buzzer, unless a status line or a page shows them.
+    fn show_signals(&mut self, end: bool) {
+        for (time, change) in self.indicators.update(&mut self.machine, end) {
+            if self.status.is_none() && self.view.is_none() {
+                self.remark(&format!("{}: {change}", milliseconds(time)));
+            }
+        }
     }
 
     /// Sends the board's output on. The run ends if nobody is left to read it, or if it reports a crash.
@@ -260,14 +331,23 @@ impl<'a> Session<'a> {
         if self.bench.limit.is_some_and(|time| now >= time) {
             return Some(End::Limit);
         }
+        if self.bench.length.is_some_and(|time| now >= time) {
+            return Some(End::Done);
+        }
         let no_more_input = self.line.has_ended() || self.machine.unsent() >= BACKLOG;
-        let is_hopeless = self.bench.limit.is_none() && quiet >= HOPELESS * self.bench.quiet;
+        let is_attended = self.is_debugged || self.view.is_some() || self.controls.next().is_some();
+        let quiet = quiet.min(now - self.controls.last_action);
+        let is_unbounded = self.bench.limit.is_none();
+        let is_hopeless = is_unbounded && quiet >= HOPELESS * self.bench.quiet;
+        let is_looping = is_unbounded && self.neglected_resets >= RESET_LOOP;
+        let is_blinking = self.indicators.changed_at + quiet / 2 > now;
         let rested = self.activity.rested_for(&self.machine) >= SETTLED.min(self.bench.quiet);
         match self.bench.until {
-            _ if !no_more_input || self.is_debugged => None,
+            _ if !no_more_input || is_attended || self.bench.length.is_some() => None,
+            Some(_) => (is_hopeless || is_looping).then_some(End::NoText),
+            None if is_looping => Some(End::Repeating),
             None if rested => (quiet >= self.bench.quiet).then_some(End::Quiet),
-            None => is_hopeless.then_some(End::StillBusy),
-            Some(_) => is_hopeless.then_some(End::NoText),
+            None => is_hopeless.then_some(if is_blinking { End::Repeating } else { End::StillBusy }),
         }
     }
 
@@ -279,7 +359,7 @@ impl<'a> Session<'a> {
         self.due = (self.due + elapsed).max(now.checked_sub(SLICE).unwrap_or(now));
         let patience = self.due.saturating_duration_since(now);
         if self.line.has_ended() {
-            if self.is_debugged && self.machine.quiet_for() >= SETTLED {
+            if self.view.is_some() || self.is_debugged && self.machine.quiet_for() >= SETTLED {
                 std::thread::sleep(patience);
             } else {
                 self.due = now;
@@ -291,7 +371,10 @@ impl<'a> Session<'a> {
 
     /// Puts input on the line, waiting up to `patience` for some. False if none came.
     fn listen(&mut self, patience: Duration) -> bool {
-        let input = self.line.receive(patience);
+        let mut input = self.line.receive(patience);
+        for key in self.status.as_ref().map(|status| status.take_keys(&mut input)).unwrap_or_default() {
+            self.perform(Action::Tap(key));
+        }
         if !input.is_empty() {
             self.machine.send(&input);
         }
@@ -305,27 +388,29 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    fn save_card(&mut self) -> Result<()> {
+        let Some((card, path)) = self.machine.card().zip(self.bench.sd.as_ref()) else { return Ok(()) };
+        match card.written_sectors() {
+            0 => {}
+            _ if self.bench.save_sd => {
+                card.save().with_context(|| format!("cannot write {}", path.display()))?
+            }
+            count => self.remark(&format!(
+                "the card's file lacks the {count} sectors that were written; --save-sd keeps them"
+            )),
+        }
+        Ok(())
+    }
+
     /// Says something of our own, on a line of its own.
     pub fn remark(&mut self, text: &str) {
         self.line.remark(text);
+        self.view.iter_mut().for_each(|view| view.remarks.push(text.into()));
     }
 
     /// Explains a broken rule.
     pub fn diagnose(&mut self, violation: &Violation) {
-        let Violation { rule, pc, address, detail, time } = violation;
-        let cpu = self.machine.cpu();
-        let mut lines = vec![
-            format!("rule {rule} broken after {}: {detail}", milliseconds(*time)),
-            format!("  pc       {}", self.symbols.describe(*pc)),
-            format!("  lr       {}", self.symbols.describe(cpu.register(14))),
-        ];
-        lines.extend(address.map(|address| format!("  address  {}", self.symbols.describe(address))));
-        lines.push(format!("  {}", rule.summary()));
-        lines.push(format!("  To carry on as silicon would, add --relax {rule}"));
-        if Rule::LEGACY.contains(rule) {
-            lines.push("  --relax legacy covers all that vboot, supervivi and U-Boot break".into());
-        }
-        lines.iter().for_each(|line| self.remark(line));
+        diagnosis(violation, &self.machine, &self.symbols).iter().for_each(|line| self.remark(line));
     }
 
     /// Whether the loader's prompt has something typed after it.
@@ -343,7 +428,10 @@ impl<'a> Session<'a> {
             End::Quiet if self.has_line_pending() => {
                 "the input's last line has no line end, so it was not run".into()
             }
-            End::Text | End::Quiet | End::Quit => return,
+            End::Text | End::Quiet | End::Done | End::Quit => return,
+            End::Repeating => {
+                format!("after {time} the program only repeats itself; --for sets how long it runs")
+            }
             End::Limit => format!("the board reached the limit of {time}{missing}; it is at {place}"),
             End::NoText => format!("the board went quiet{missing}; after {time} it is at {place}"),
             End::StillBusy => {
@@ -356,8 +444,4 @@ impl<'a> Session<'a> {
         };
         self.remark(&text);
     }
-}
-
-fn milliseconds(time: Duration) -> String {
-    format!("{:.3} ms", time.as_secs_f64() * 1e3)
 }

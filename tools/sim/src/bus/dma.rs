@@ -20,6 +20,7 @@ impl Board {
                 self.bus_free = self.bus_free.max(alarm);
                 continue;
             };
+            self.yield_to_lcd(self.bus_free);
             let mut now = self.bus_free + estimate::DMA_ARBITRATION * self.cx.clocks.estimated;
             let mut items = [0; 4];
             let items = &mut items[..transfer.items as usize];

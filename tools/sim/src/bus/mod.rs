@@ -1,6 +1,8 @@
 //! The address map: everything that the processor and DMA can reach, and the time it takes them.
 
 mod dma;
+mod lcd;
+pub(crate) mod signals;
 mod targets;
 
 use crate::chips::nor::{self, NorChip};
@@ -12,6 +14,8 @@ use crate::time::Time;
 use crate::timing::estimate;
 use crate::{BootSwitch, RegisterAccess, Rule};
 use arm920t::{Access, Bus, Kind, Pins};
+use signals::Signals;
+use std::time::Duration;
 
 pub(crate) const SDRAM_BASE: u32 = 0x3000_0000;
 pub(crate) const STEPPING_STONE_SIZE: u32 = 4096;
@@ -37,6 +41,8 @@ pub(crate) struct Board {
     pub nor: NorChip,
     pub trace: Option<Vec<RegisterAccess>>,
     pub register_reads: u64,
+    /// While they are watched: the LEDs and the buzzer as they last were, and their changes.
+    pub signal_log: Option<(Signals, Vec<(Duration, Signals)>)>,
     /// When the last transfer on the bus ended.
     bus_free: Time,
 }
@@ -44,7 +50,16 @@ pub(crate) struct Board {
 impl Board {
     pub fn new(cx: Context, devices: Devices, nor: NorChip) -> Self {
         let stepping_stone = Memory::new(STEPPING_STONE_SIZE, Fill::Erased);
-        Self { cx, devices, stepping_stone, nor, trace: None, register_reads: 0, bus_free: 0 }
+        Self {
+            cx,
+            devices,
+            stepping_stone,
+            nor,
+            trace: None,
+            register_reads: 0,
+            signal_log: None,
+            bus_free: 0,
+        }
     }
 
     #[inline]
@@ -90,15 +105,17 @@ impl Board {
         for block in Block::ALL {
             self.with_device(block, |device, cx| device.rewired(cx));
         }
+        self.note_signals();
     }
 
-    /// Gives the processor the bus, after the DMA transfer that holds it.
+    /// Gives the processor the bus, after the DMA transfer or the LCD burst that holds it.
     #[inline]
     fn as_processor<T>(&mut self, now: &mut Time, transfer: impl FnOnce(&mut Self, &mut Time) -> T) -> T {
         if self.devices.dma.active {
             // DMA wins a tie, so the two take turns and neither starves.
             self.run_dma(*now + 1);
         }
+        self.yield_to_lcd(*now);
         *now = self.bus_free.max(*now);
         let result = transfer(self, now);
         self.bus_free = *now;

@@ -144,6 +144,8 @@ impl Board {
         *now = cx.now;
         if cx.rewire {
             self.rewire();
+        } else if block == Block::Timers && written.is_some() {
+            self.note_signals();
         }
         value
     }
@@ -154,6 +156,10 @@ impl Board {
     pub(super) fn use_nothing(&mut self, access: Access, now: &mut Time) -> Option<u32> {
         *now += estimate::AHB * self.cx.clocks.estimated;
         let cx = self.blame(access, *now);
+        let alias = access
+            .address
+            .checked_sub(STEPPING_STONE_BESIDE_NOR)
+            .filter(|&offset| offset < STEPPING_STONE_SIZE);
         match (cx.boot, access.address / BANK_SIZE * BANK_SIZE) {
             (BootSwitch::Nand, 0) => {
                 cx.broke(Rule::SteppingStone, || {
@@ -161,10 +167,11 @@ impl Board {
                 });
             }
             (_, STEPPING_STONE_BESIDE_NOR) => {
-                cx.broke(Rule::SteppingStone, || "the stepping stone is not at this address".into());
+                let detail = "the manual does not put the stepping stone at this address";
+                cx.missed(Rule::SteppingStone, alias.is_some(), || detail.into());
             }
             _ => cx.broke(Rule::EmptyBank, || "nothing answers at this address".into()),
         }
-        access.address.checked_sub(STEPPING_STONE_BESIDE_NOR).filter(|&offset| offset < STEPPING_STONE_SIZE)
+        alias
     }
 }

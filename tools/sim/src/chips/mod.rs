@@ -3,8 +3,10 @@
 mod damage;
 pub(crate) mod dm9000;
 pub(crate) mod eeprom;
+mod file_lock;
 pub(crate) mod nand;
 pub(crate) mod nor;
+mod nor_file;
 pub(crate) mod sd_card;
 pub(crate) mod sdram;
 pub(crate) mod serial_line;

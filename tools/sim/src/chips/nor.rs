@@ -3,15 +3,14 @@
 //! Not modelled: erase suspend, erasing several sectors with one command, unlock bypass and sector protection.
 
 use super::damage::Progress;
+use super::nor_file::ImageFile;
 use crate::context::Context;
 use crate::memory::{Fill, Memory};
 use crate::time::{Time, megahertz, nanoseconds};
 use crate::timing::nor;
 use crate::{Error, FlashAction, NorImage, Rule};
-use std::io::{Read, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::{fmt, fs, str::FromStr};
+use std::{fmt, str::FromStr};
 
 pub(crate) const SIZE: u32 = 2 << 20;
 
@@ -44,11 +43,30 @@ pub enum NorPart {
     Sst39vf1601,
     /// Sectors of 16, 8, 8 and 32 KiB, then of 64 KiB.
     Am29lv160db,
+    /// Macronix's version of the AM29LV160DB.
+    Mx29lv160db,
+    /// Eon's version of it.
+    En29lv160ab,
 }
 
 impl NorPart {
-    /// Both parts.
-    pub const ALL: [NorPart; 2] = [Self::Sst39vf1601, Self::Am29lv160db];
+    /// Every part.
+    pub const ALL: [NorPart; 4] =
+        [Self::Sst39vf1601, Self::Am29lv160db, Self::Mx29lv160db, Self::En29lv160ab];
+
+    /// What ID mode shows at a word address.
+    fn id(self, word: u32) -> u16 {
+        match (self, word % 256) {
+            (Self::Sst39vf1601, 0) => 0x00BF,
+            (Self::Am29lv160db, 0) => 0x0001,
+            (Self::Mx29lv160db, 0) => 0x00C2,
+            // Eon's number is in JEDEC's second list, and 0x7F says to read on at word 0x100.
+            (Self::En29lv160ab, 0) => [0x007F, 0x001C][word as usize / 256 % 2],
+            (Self::Sst39vf1601, 1) => 0x234B,
+            (_, 1) => 0x2249,
+            _ => 0,
+        }
+    }
 
     fn figures(self) -> &'static nor::Figures {
         if self == Self::Sst39vf1601 { &nor::SST } else { &nor::AMD }
@@ -64,10 +82,10 @@ impl NorPart {
         let kibibytes = match (self, command, offset >> 10) {
             (_, ERASE_CHIP, _) if self.decodes(offset / 2, COMMAND_ADDRESS) => SIZE >> 10,
             (Self::Sst39vf1601, ERASE_SECTOR, _) => 4,
-            (Self::Sst39vf1601, ERASE_BLOCK, _) | (Self::Am29lv160db, ERASE_SECTOR, 64..) => 64,
-            (Self::Am29lv160db, ERASE_SECTOR, ..16) => 16,
-            (Self::Am29lv160db, ERASE_SECTOR, ..32) => 8,
-            (Self::Am29lv160db, ERASE_SECTOR, _) => 32,
+            (Self::Sst39vf1601, ERASE_BLOCK, _) | (_, ERASE_SECTOR, 64..) => 64,
+            (_, ERASE_SECTOR, ..16) => 16,
+            (_, ERASE_SECTOR, ..32) => 8,
+            (_, ERASE_SECTOR, _) => 32,
             _ => return None,
         };
         let start = offset - offset % (kibibytes << 10);
@@ -110,16 +128,15 @@ pub(crate) struct NorChip {
     status: u16,
     /// Where the last write went, and what was there.
     before: (u32, Vec<u8>),
-    /// The image file and its length.
-    file: Option<(PathBuf, usize)>,
+    file: Option<ImageFile>,
     unsaved: bool,
 }
 
 impl NorChip {
     pub fn open(part: NorPart, image: NorImage) -> Result<Self, Error> {
-        let (bytes, path) = match image {
-            NorImage::Bytes(bytes) => (bytes, None),
-            NorImage::File(path) => (read_file(&path)?, Some(path)),
+        let (file, bytes) = match image {
+            NorImage::Bytes(bytes) => (None, bytes),
+            NorImage::File(path) => ImageFile::open(path).map(|(file, bytes)| (Some(file), bytes))?,
         };
         Error::check_fit("the 2 MiB of NOR", 0, bytes.len() as u64, SIZE.into())?;
         let mut cells = Memory::new(SIZE, Fill::Erased);
@@ -134,7 +151,7 @@ impl NorChip {
             busy: 0..0,
             status: 0,
             before: (0, Vec::new()),
-            file: path.map(|path| (path, bytes.len())),
+            file,
             unsaved: false,
         })
     }
@@ -143,18 +160,14 @@ impl NorChip {
         range.map(|offset| self.cells.byte(offset)).collect()
     }
 
-    /// Rewrites the image file, which grows only as far as the chip has been programmed.
+    pub fn lock_file(&self, writing: bool) -> Result<(), Error> {
+        self.file.iter().try_for_each(|file| file.lock(writing))
+    }
+
+    /// Brings the image file up to date.
     pub fn save(&mut self) -> Result<(), Error> {
-        if let Some((path, length)) = self.file.as_ref().filter(|_| self.unsaved) {
-            let mut bytes = self.bytes(0..SIZE);
-            bytes.truncate(
-                bytes.iter().rposition(|&byte| byte != 0xFF).map_or(0, |last| last + 1).max(*length),
-            );
-            std::fs::File::options()
-                .write(true)
-                .open(path)
-                .and_then(|mut file| file.write_all(&bytes))
-                .map_err(Error::file("write", path))?;
+        if let Some(file) = self.file.as_ref().filter(|_| self.unsaved) {
+            file.save(&self.bytes(0..SIZE))?;
         }
         self.unsaved = false;
         Ok(())
@@ -197,9 +210,7 @@ impl NorChip {
                 self.status
             }
             Mode::Array => (self.cells.word(offset) >> (8 * (offset & 2))) as u16,
-            Mode::Id => {
-                *if sst { [0x00BF, 0x234B] } else { [0x0001, 0x2249] }.get(word as usize).unwrap_or(&0)
-            }
+            Mode::Id => self.part.id(offset / 2),
             Mode::Query => {
                 let table = if sst { SST_QUERY } else { AMD_QUERY };
                 table.get(word.wrapping_sub(QUERY_START) as usize).map_or(0, |&byte| byte.into())
@@ -224,12 +235,12 @@ impl NorChip {
         {
             self.erase(range, cx);
         } else {
-            match (command, part) {
+            match (command, part == NorPart::Sst39vf1601) {
                 (LEAVE, _) => self.mode = Mode::Array,
                 (READ_ID, _) if commanded => self.mode = Mode::Id,
                 (PROGRAM | ERASE, _) if commanded => self.prefix = Some(command),
-                (QUERY, NorPart::Sst39vf1601) if commanded => self.mode = Mode::Query,
-                (QUERY, NorPart::Am29lv160db) if word % 256 == AMD_QUERY_ADDRESS => self.mode = Mode::Query,
+                (QUERY, true) if commanded => self.mode = Mode::Query,
+                (QUERY, false) if word % 256 == AMD_QUERY_ADDRESS => self.mode = Mode::Query,
                 _ => {
                     cx.broke(Rule::NorStore, || format!("a store of {value:#06x} is not part of any command"))
                 }
@@ -250,7 +261,7 @@ impl NorChip {
     }
 
     fn erase(&mut self, range: Range<u32>, cx: &mut Context) {
-        let sectors = if range.end - range.start == SIZE && self.part == NorPart::Am29lv160db {
+        let sectors = if range.end - range.start == SIZE && self.part != NorPart::Sst39vf1601 {
             AMD_SECTORS
         } else {
             1
@@ -279,14 +290,4 @@ impl NorChip {
         (self.busy, self.unsaved) = (cx.now..cx.now + time, true);
         cx.log_flash(action, &self.busy);
     }
-}
-
-/// Reads an image, refusing one that is too large without reading it all.
-fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
-    let file = fs::File::open(path).map_err(Error::file("read", path))?;
-    let size = file.metadata().map_err(Error::file("read", path))?.len();
-    Error::check_fit("the 2 MiB of NOR", 0, size, SIZE.into())?;
-    let mut bytes = Vec::new();
-    file.take(u64::from(SIZE) + 1).read_to_end(&mut bytes).map_err(Error::file("read", path))?;
-    Ok(bytes)
 }

@@ -1,13 +1,16 @@
 //! An SD or SDHC card whose sectors are an image file, read on demand so that the file can be sparse.
 //!
-//! Not modelled: writing (the card says that it is write-protected), locking, high speed, SPI mode.
+//! What the board writes is kept in memory until [`SdCard::save`].
+//!
+//! Not modelled: erasing, locking, high speed, SPI mode, and damage by a power cut.
 
 use crate::time::to_duration;
 use crate::timing::sd::START_UP;
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 const SECTOR: u64 = 512;
@@ -30,7 +33,6 @@ mod status {
     pub const APP_COMMAND: u32 = 1 << 5;
     pub const READY_FOR_DATA: u32 = 1 << 8;
     pub const STATE_SHIFT: u32 = 9;
-    pub const WRITE_PROTECTED: u32 = 1 << 26;
     pub const BLOCK_LENGTH_ERROR: u32 = 1 << 29;
     pub const ADDRESS_ERROR: u32 = 1 << 30;
     pub const OUT_OF_RANGE: u32 = 1 << 31;
@@ -55,6 +57,7 @@ mod command {
     pub const APP_NEXT: u32 = 55;
     pub const APP: u32 = 64;
     pub const SET_BUS_WIDTH: u32 = APP + 6;
+    pub const SET_ERASE_COUNT: u32 = APP + 23;
     pub const START: u32 = APP + 41;
     pub const SET_DETECT_PULL_UP: u32 = APP + 42;
     pub const SEND_SCR: u32 = APP + 51;
@@ -69,6 +72,7 @@ enum State {
     StandBy = 3,
     Transfer = 4,
     Sending = 5,
+    Receiving = 6,
 }
 
 /// An answer on the command line.
@@ -80,7 +84,7 @@ pub(crate) enum Reply {
     Long(u128),
 }
 
-/// What the card is sending.
+/// What the card is sending or receiving.
 #[derive(Clone, Copy)]
 enum Data {
     Scr,
@@ -92,6 +96,8 @@ enum Data {
 #[derive(Clone)]
 pub struct SdCard {
     file: Arc<Mutex<File>>,
+    /// The sectors that the board has written, by their offsets.
+    written: BTreeMap<u64, Arc<[u8]>>,
     bytes: u64,
     knows_version_2: bool,
     state: State,
@@ -103,9 +109,23 @@ pub struct SdCard {
 }
 
 impl SdCard {
+    pub(crate) const SECTOR_BYTES: usize = SECTOR as usize;
+
     /// A card with the contents of the file at `path`, which is never written.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
+        Self::with_file(File::open(path)?)
+    }
+
+    /// The same, but [`SdCard::save`] can write the file, and no other run may use it meanwhile.
+    pub fn open_to_save(path: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).open(path)?;
+        if !super::file_lock::hold(&file, true) {
+            return Err(io::Error::other("it is in use by another run"));
+        }
+        Self::with_file(file)
+    }
+
+    fn with_file(file: File) -> io::Result<Self> {
         let about = file.metadata()?;
         let bytes = about.len();
         if !about.is_file() || bytes == 0 || bytes > LARGEST || !bytes.is_multiple_of(SECTOR) {
@@ -115,6 +135,7 @@ impl SdCard {
         }
         Ok(Self {
             file: Arc::new(Mutex::new(file)),
+            written: BTreeMap::new(),
             bytes,
             knows_version_2: true,
             state: State::Idle,
@@ -131,6 +152,20 @@ impl SdCard {
         Self { knows_version_2: self.high_capacity(), ..self }
     }
 
+    /// How many different sectors the board has written.
+    pub fn written_sectors(&self) -> usize {
+        self.written.len()
+    }
+
+    /// Puts those sectors into the file.
+    pub fn save(&self) -> io::Result<()> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        self.written.iter().try_for_each(|(&offset, sector)| {
+            file.seek(SeekFrom::Start(offset))?;
+            file.write_all(sector)
+        })
+    }
+
     fn high_capacity(&self) -> bool {
         self.bytes > LARGEST_STANDARD
     }
@@ -142,6 +177,10 @@ impl SdCard {
 
     pub(crate) fn is_sending(&self) -> bool {
         self.state == State::Sending
+    }
+
+    pub(crate) fn is_receiving(&self) -> bool {
+        self.state == State::Receiving
     }
 
     pub(crate) fn uses_four_lines(&self) -> bool {
@@ -193,16 +232,17 @@ impl SdCard {
                 status |= status::APP_COMMAND;
             }
             (SELECT, StandBy) if addressed => self.state = Transfer,
-            (STOP, Sending) => self.state = Transfer,
-            (SEND_STATUS, StandBy | Transfer | Sending) if addressed => {}
-            (SET_DETECT_PULL_UP, Transfer) => {}
+            (STOP, Sending | Receiving) => self.state = Transfer,
+            (SEND_STATUS, StandBy | Transfer | Sending | Receiving) if addressed => {}
+            (SET_DETECT_PULL_UP | SET_ERASE_COUNT, Transfer) => {}
             (SET_BLOCK_LENGTH, Transfer) if u64::from(argument) == SECTOR => {}
             (SET_BLOCK_LENGTH, Transfer) => status |= status::BLOCK_LENGTH_ERROR,
             (SET_BUS_WIDTH, Transfer) => self.four_lines = argument & 3 == 2,
             (SEND_SCR, Transfer) => (self.state, self.data) = (Sending, Data::Scr),
-            (READ_ONE, Transfer) => status |= self.start_reading(argument, Data::One),
-            (READ_MANY, Transfer) => status |= self.start_reading(argument, Data::Many),
-            (WRITE_ONE | WRITE_MANY, Transfer) => status |= status::WRITE_PROTECTED,
+            (READ_ONE, Transfer) => status |= self.start_transfer(Sending, argument, Data::One),
+            (READ_MANY, Transfer) => status |= self.start_transfer(Sending, argument, Data::Many),
+            (WRITE_ONE, Transfer) => status |= self.start_transfer(Receiving, argument, Data::One),
+            (WRITE_MANY, Transfer) => status |= self.start_transfer(Receiving, argument, Data::Many),
             _ => return None,
         }
         Some(Reply::Short(status))
@@ -223,16 +263,26 @@ impl SdCard {
     }
 
     /// Returns error bits for the status word.
-    fn start_reading(&mut self, address: u32, data: fn(u64) -> Data) -> u32 {
+    fn start_transfer(&mut self, state: State, address: u32, data: fn(u64) -> Data) -> u32 {
         let offset = u64::from(address) * if self.high_capacity() { SECTOR } else { 1 };
         if offset >= self.bytes {
             status::OUT_OF_RANGE
         } else if !offset.is_multiple_of(SECTOR) {
             status::ADDRESS_ERROR
         } else {
-            (self.state, self.data) = (State::Sending, data(offset));
+            (self.state, self.data) = (state, data(offset));
             0
         }
+    }
+
+    /// The offset of the transfer's next sector, if it is one of sectors.
+    fn next_sector(&mut self) -> Option<u64> {
+        let data = self.data;
+        match data {
+            Data::Many(offset) => self.data = Data::Many(offset + SECTOR),
+            Data::One(_) | Data::Scr => self.state = State::Transfer,
+        }
+        if let Data::One(offset) | Data::Many(offset) = data { Some(offset) } else { None }
     }
 
     /// The next block on the data lines, if the card has one to send.
@@ -240,22 +290,26 @@ impl SdCard {
         if !self.is_sending() {
             return None;
         }
-        let data = self.data;
-        match data {
-            Data::Many(offset) => self.data = Data::Many(offset + SECTOR),
-            Data::One(_) | Data::Scr => self.state = State::Transfer,
+        let Some(offset) = self.next_sector() else { return Some(SCR.to_vec()) };
+        if let Some(sector) = self.written.get(&offset) {
+            return Some(sector.to_vec());
         }
-        let (Data::One(offset) | Data::Many(offset)) = data else { return Some(SCR.to_vec()) };
         let mut block = vec![0; SECTOR as usize];
         let mut file = self.file.lock().ok()?;
         file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut block)).ok()?;
         Some(block)
     }
 
+    /// Stores a block from the data lines. False if it lies beyond the card's end.
+    pub(crate) fn take_block(&mut self, block: Vec<u8>) -> bool {
+        let offset = self.next_sector().filter(|&offset| offset < self.bytes);
+        offset.map(|offset| self.written.insert(offset, block.into())).is_some()
+    }
+
     /// The card-specific data. Its size fields are coarse, so the capacity is rounded up.
     fn csd(&self) -> u128 {
-        // 1 ms access, 25 MHz, the basic, read, write, erase and application classes, protected for now.
-        const COMMON: u128 = 0x0E << 112 | 0x32 << 96 | 0x135 << 84 | 1 << 12 | 1;
+        // 1 ms access, 25 MHz, the basic, read, write, erase and application classes.
+        const COMMON: u128 = 0x0E << 112 | 0x32 << 96 | 0x135 << 84 | 1;
         const VERSION_2: u128 = 1 << 126;
         const MULTIPLY_BY_512: u128 = 7 << 47;
         let block_bits: u32 = if !self.high_capacity() && self.bytes > 1 << 30 { 10 } else { 9 };

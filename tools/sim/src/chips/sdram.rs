@@ -1,4 +1,4 @@
-//! 64 MiB of SDRAM: two 16-bit chips of 4 banks, 8192 rows and 512 columns.
+//! The SDRAM: two 16-bit chips of 4 banks and 8192 rows.
 //!
 //! Not modelled: tRAS, write recovery, and the slow loss of bits under a relaxed refresh rule.
 
@@ -7,12 +7,56 @@ use crate::context::Context;
 use crate::memory::{Fill, Memory};
 use crate::time::{NEVER, Time, megahertz, nanoseconds};
 use crate::timing::{estimate, sdram::*};
+use std::cmp::Ordering;
 
-pub(crate) const SIZE: u32 = 64 << 20;
-const COLUMN_BITS: u32 = 9;
-const ROW_SHIFT: u32 = 11;
-const BANK_SHIFT: u32 = 24;
+const ROW_BITS: u32 = 13;
 const CLOSED: u32 = u32::MAX;
+/// Boards are known to run with a delay or a clock period this many percent too short.
+const SURVIVED_SHORTFALL: Time = 10;
+/// They are also known to run with refresh this slow, since cells hold far longer at room temperature.
+const SURVIVED_REFRESH_INTERVAL: Time = 2 * REFRESH_INTERVAL;
+
+/// How much SDRAM a board has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RamSize {
+    /// Chips of 512 columns, as all three boards are sold.
+    #[default]
+    Mb64,
+    /// Chips of 1024 columns.
+    Mb128,
+}
+
+impl RamSize {
+    const fn column_bits(self) -> u32 {
+        9 + self as u32
+    }
+
+    /// The lowest address bit of the row's number.
+    const fn row_shift(self) -> u32 {
+        2 + self.column_bits()
+    }
+
+    /// The size in bytes.
+    pub const fn bytes(self) -> u32 {
+        4 << (self.row_shift() + ROW_BITS)
+    }
+
+    pub(crate) const fn description(self) -> &'static str {
+        ["SDRAM, 0x30000000 to 0x33ffffff", "SDRAM, 0x30000000 to 0x37ffffff"][self as usize]
+    }
+}
+
+/// Something wrong with the settings. It matters only once the memory is used.
+#[derive(Clone)]
+struct Complaint {
+    rule: Rule,
+    survived: bool,
+    detail: String,
+}
+
+fn nearly(given: Time, least: Time) -> bool {
+    100 * given >= (100 - SURVIVED_SHORTFALL) * least
+}
 
 /// How the controller drives the chips. Times are in HCLK cycles.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,8 +80,8 @@ pub(crate) struct Sdram {
     pub cells: Memory,
     pub settings: Settings,
     hclk: Time,
-    /// What is wrong with the settings. It matters only once the memory is used.
-    complaints: Vec<(Rule, String)>,
+    size: RamSize,
+    complaints: Vec<Complaint>,
     /// The address bits that reach the chips.
     address_mask: u32,
     open_rows: [u32; 4],
@@ -46,13 +90,14 @@ pub(crate) struct Sdram {
 }
 
 impl Sdram {
-    pub fn new() -> Self {
+    pub fn new(size: RamSize) -> Self {
         Self {
-            cells: Memory::new(SIZE, Fill::Noise(0)),
+            cells: Memory::new(size.bytes(), Fill::Noise(0)),
             settings: Settings::default(),
             hclk: 0,
+            size,
             complaints: Vec::new(),
-            address_mask: SIZE - 1,
+            address_mask: size.bytes() - 1,
             open_rows: [CLOSED; 4],
             refresh_period: NEVER,
             next_refresh: NEVER,
@@ -61,7 +106,7 @@ impl Sdram {
 
     /// Loses the contents.
     pub fn forget(&mut self, cx: &mut Context) {
-        self.cells = Memory::new(SIZE, Fill::Noise(cx.rng.u64(..)));
+        self.cells = Memory::new(self.size.bytes(), Fill::Noise(cx.rng.u64(..)));
     }
 
     pub fn configure(&mut self, settings: Settings, cx: &Context) {
@@ -72,46 +117,52 @@ impl Sdram {
         self.refresh_period = settings.refresh_clocks.map_or(NEVER, |clocks| clocks * self.hclk);
         self.next_refresh = cx.now + self.refresh_period;
         // With too few column bits the top row bit is never driven; with too many, the extra one is ignored.
-        let lost_bit = match settings.column_bits {
-            COLUMN_BITS => 0,
-            ..COLUMN_BITS => 1 << (BANK_SHIFT - 1),
-            _ => 1 << ROW_SHIFT,
+        let lost_bit = match settings.column_bits.cmp(&self.size.column_bits()) {
+            Ordering::Equal => 0,
+            Ordering::Less => 1 << (self.size.row_shift() + ROW_BITS - 1),
+            Ordering::Greater => 1 << self.size.row_shift(),
         };
-        self.address_mask = (SIZE - 1) & !lost_bit;
+        self.address_mask = (self.size.bytes() - 1) & !lost_bit;
         self.complaints = self.find_complaints();
     }
 
-    fn find_complaints(&self) -> Vec<(Rule, String)> {
+    fn find_complaints(&self) -> Vec<Complaint> {
         let Settings { width, column_bits, cas_latency, .. } = self.settings;
         let mut found = Vec::new();
+        let mut complain = |rule, survived, detail| found.push(Complaint { rule, survived, detail });
         if !self.settings.mode_sent {
-            found.push((Rule::SdramNotReady, "SDRAM was used before MRSRB6 sent it a mode".into()));
+            complain(Rule::SdramNotReady, false, "SDRAM was used before MRSRB6 sent it a mode".into());
         } else if self.settings.self_refresh || self.settings.clock_held {
             let detail = "SDRAM was used in self-refresh, or with MISCCR bits 19:17 holding its clock";
-            found.push((Rule::SdramNotReady, detail.into()));
+            complain(Rule::SdramNotReady, false, detail.into());
         }
-        if (width, column_bits) != (4, COLUMN_BITS) {
+        if (width, column_bits) != (4, self.size.column_bits()) {
             let detail = format!("bank 6 is set to {} bits and {column_bits} column bits", 8 * width);
-            found.push((Rule::SdramGeometry, detail));
+            complain(Rule::SdramGeometry, false, detail);
         }
         let Settings { row_to_column, precharge, row_cycle, .. } = self.settings;
         for (name, clocks, least) in
             [("Trcd", row_to_column, RCD), ("Trp", precharge, RP), ("Trc", row_cycle, RC)]
         {
-            if clocks * self.hclk < least {
-                let (given, least) = (nanoseconds(clocks * self.hclk), nanoseconds(least));
-                found.push((Rule::SdramTiming, format!("{name} is {given}, and the chips need {least}")));
+            let given = clocks * self.hclk;
+            if given < least {
+                let detail =
+                    format!("{name} is {}, and the chips need {}", nanoseconds(given), nanoseconds(least));
+                complain(Rule::SdramTiming, nearly(given, least), detail);
             }
         }
         if !(cas_latency == 3 || cas_latency == 2 && self.hclk >= CL2_CLOCK) {
             let detail = format!("the chips have no CAS latency {cas_latency} at {}", megahertz(self.hclk));
-            found.push((Rule::SdramTiming, detail));
+            complain(Rule::SdramTiming, cas_latency == 2 && nearly(self.hclk, CL2_CLOCK), detail);
         }
         if self.refresh_period == NEVER {
-            found.push((Rule::SdramRefresh, "refresh is off".into()));
+            complain(Rule::SdramRefresh, false, "refresh is off".into());
         } else if self.refresh_period > REFRESH_INTERVAL {
-            let (period, hclk) = (nanoseconds(self.refresh_period), megahertz(self.hclk));
-            found.push((Rule::SdramRefresh, format!("refresh comes every {period} with HCLK at {hclk}")));
+            let [period, most] = [self.refresh_period, REFRESH_INTERVAL].map(nanoseconds);
+            let hclk = megahertz(self.hclk);
+            let detail =
+                format!("refresh comes every {period} with HCLK at {hclk}, and the chips allow {most}");
+            complain(Rule::SdramRefresh, self.refresh_period <= SURVIVED_REFRESH_INTERVAL, detail);
         }
         found
     }
@@ -134,8 +185,8 @@ impl Sdram {
 
     #[cold]
     pub fn complain(&self, cx: &mut Context) {
-        for (rule, detail) in &self.complaints {
-            cx.broke(*rule, || detail.clone());
+        for Complaint { rule, survived, detail } in &self.complaints {
+            cx.missed(*rule, *survived, || detail.clone());
         }
     }
 
@@ -146,8 +197,8 @@ impl Sdram {
             now = self.refresh(now, cycle);
         }
         let mut cycles = estimate::SDRAM + words as u64 + if reading { self.settings.cas_latency } else { 0 };
-        let row = cell >> ROW_SHIFT;
-        let open = std::mem::replace(&mut self.open_rows[(cell >> BANK_SHIFT) as usize % 4], row);
+        let row = cell >> self.size.row_shift();
+        let open = std::mem::replace(&mut self.open_rows[(row >> ROW_BITS) as usize % 4], row);
         if open != row {
             cycles += self.settings.row_to_column + if open == CLOSED { 0 } else { self.settings.precharge };
         }

@@ -18,7 +18,7 @@ impl Machine {
     pub(super) fn judge_processor(&mut self, violation: arm920t::Violation) {
         let arm920t::Violation { rule, pc, address, detail } = violation;
         let violation = Violation { rule: Rule::Cpu(rule), pc, address, detail, time: self.now() };
-        if !self.board.cx.referee.judge(violation) {
+        if !self.board.cx.referee.judge(violation, Rule::Cpu(rule).is_always_survived()) {
             self.cpu.relax(rule);
         }
     }

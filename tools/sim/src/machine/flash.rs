@@ -15,6 +15,18 @@ impl Machine {
         &mut self.board.devices.nand.chip.array
     }
 
+    /// Lays a program over the start of NAND without ECC, as a JTAG adapter would, and starts it if the switch says
+    /// so. The chip no longer matches its image file, so nothing more is saved to that.
+    pub fn burn(&mut self, program: &[u8]) -> Result<(), Error> {
+        let part = self.nand().part();
+        let capacity = u64::from(part.pages()) * part.page_size() as u64;
+        Error::check_fit("the NAND chip", 0, program.len() as u64, capacity)?;
+        self.nand_mut().set_data(0, program);
+        self.saves_nand = false;
+        self.power_cycle();
+        Ok(())
+    }
+
     /// All that the NOR chip holds, whatever the boot switch says.
     pub fn nor(&self) -> Vec<u8> {
         self.board.nor.bytes(0..nor::SIZE)
@@ -53,18 +65,21 @@ impl Machine {
         self.board.devices.nand.chip.traffic
     }
 
-    /// Claims the NAND image file, if any, until the machine and its snapshots are dropped. Many machines may hold
+    /// Claims the flash's image files, if any, until the machine and its snapshots are dropped. Many machines may hold
     /// one file to read it, but only one if it is `writing`.
-    pub fn lock_nand_file(&self, writing: bool) -> Result<(), Error> {
-        self.nand().lock_file(writing)
+    pub fn lock_files(&self, writing: bool) -> Result<(), Error> {
+        self.nand().lock_file(writing)?;
+        self.board.nor.lock_file(writing)
     }
 
     /// Writes changes to the flash back to the image files, if any. It costs nothing when nothing has changed.
     ///
-    /// The NOR file is replaced whole. The NAND file, which may be a gigabyte, is changed in place a block at a
-    /// time, in the order of the guest's writes. Injected bad blocks and bit flips are changes too.
+    /// Both are changed in place: the NOR file with one write, and the NAND file, which may be a gigabyte, a block
+    /// at a time, in the order of the guest's writes. Injected bad blocks and bit flips are changes too.
     pub fn save_flash(&mut self) -> Result<(), Error> {
-        self.nand_mut().save()?;
+        if self.saves_nand {
+            self.nand_mut().save()?;
+        }
         self.board.nor.save()
     }
 }

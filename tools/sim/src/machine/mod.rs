@@ -9,7 +9,7 @@ mod power;
 mod probe;
 mod run;
 
-pub use panel::{Buzzer, Key};
+pub use panel::Key;
 pub use run::{Stop, Until};
 
 use crate::bus::Board;
@@ -30,7 +30,7 @@ enum Power {
     Asleep,
 }
 
-/// A Mini2440.
+/// A Mini2440, a JZ2440 or a TQ2440.
 ///
 /// A clone is a snapshot: it shares RAM and flash with the original until either writes, and can go to another thread.
 #[derive(Clone)]
@@ -44,22 +44,24 @@ pub struct Machine {
     waited: (Time, Time),
     /// How much of the console's output `take_output` has handed over.
     output_taken: usize,
+    /// Whether changes to NAND belong in its image file.
+    saves_nand: bool,
 }
 
 impl Machine {
     /// Builds a board and switches it on. No instruction has run yet.
     pub fn new(config: Config) -> Result<Self, Error> {
-        let console = SerialLine::new(&config);
+        let (console, cx) = (SerialLine::new(&config), Context::new(&config));
         let nand = NandChip::new(NandArray::open(config.nand, config.seed)?);
         let nor = NorChip::open(config.nor_part, config.nor)?;
-        let cx = Context::new(config.boot, config.seed, config.bus_cost_percent);
         let mut machine = Self {
             cpu: Cpu::new(config.seed),
-            board: Board::new(cx, Devices::new(nand, console), nor),
+            board: Board::new(cx, Devices::new(nand, console, config.ram_size), nor),
             power: Power::Running,
             resets: Vec::new(),
             waited: (0, 0),
             output_taken: 0,
+            saves_nand: true,
         };
         config.faults.into_iter().try_for_each(|fault| machine.inject(fault))?;
         config.enforced.into_iter().for_each(|rule| machine.enforce(rule));
@@ -81,7 +83,7 @@ impl Machine {
         self.board.cx.referee.relax(rule);
     }
 
-    /// Makes an advisory or relaxed rule stop the run. A rule of the processor stays relaxed once it has been broken.
+    /// Makes any breach of a rule stop the run. A rule of the processor stays relaxed once it has been broken.
     pub fn enforce(&mut self, rule: Rule) {
         self.board.cx.referee.enforce(rule);
     }
@@ -89,6 +91,11 @@ impl Machine {
     /// The first breach of each relaxed rule.
     pub fn tolerated(&self) -> &[Violation] {
         &self.board.cx.referee.tolerated
+    }
+
+    /// The first miss of each rule that was let pass under [`Config::forgiving`].
+    pub fn forgiven(&self) -> &[Violation] {
+        &self.board.cx.referee.forgiven
     }
 
     /// Changes the noise and the damage of later power cuts, so that snapshots can go different ways.

@@ -1,48 +1,38 @@
-//! The board's keys, LEDs and buzzer.
+//! What a person sees and touches: keys, LEDs, buzzer, screen and knob.
 
 use super::Machine;
-use crate::soc::gpio::BUZZER;
-use crate::soc::pins::{Function, Pin, Port};
-use crate::soc::timers::Output;
-use crate::time::SECOND;
+use crate::soc::Block;
+use crate::soc::adc::FULL_SCALE;
+use crate::soc::pins::Pin;
+use crate::time::to_duration;
+use crate::{BoardModel, Buzzer, Screen, Signals};
+use arm920t::Bus;
+use std::time::Duration;
 
-const FIRST_LED: u32 = 5;
-
-/// A user key. Each pulls a pin of port G low.
+/// A user key. The JZ2440 and the TQ2440 have only the first four.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are those on the board")]
 pub enum Key {
-    /// GPG0, EINT8.
-    K1 = 0,
-    /// GPG3, EINT11.
-    K2 = 3,
-    /// GPG5, EINT13.
-    K3 = 5,
-    /// GPG6, EINT14.
-    K4 = 6,
-    /// GPG7, EINT15.
-    K5 = 7,
-    /// GPG11, EINT19.
-    K6 = 11,
+    K1,
+    K2,
+    K3,
+    K4,
+    K5,
+    K6,
 }
 
-/// What the buzzer is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Buzzer {
-    /// Nothing.
-    Silent,
-    /// Its pin is held high.
-    Sounding,
-    /// Timer 0 drives it.
-    Tone {
-        /// The frequency.
-        hertz: u32,
-        /// The share of each period for which the pin is high.
-        duty_percent: u32,
-    },
+impl Key {
+    /// Every key.
+    pub const ALL: [Key; 6] = [Key::K1, Key::K2, Key::K3, Key::K4, Key::K5, Key::K6];
 }
 
 impl Machine {
-    /// Presses a key and holds it, through resets too.
+    /// Which board this is.
+    pub fn model(&self) -> BoardModel {
+        self.board.cx.model
+    }
+
+    /// Presses a key and holds it, through resets too. A key that the board lacks does nothing.
     pub fn press(&mut self, key: Key) {
         self.set_key(key, false);
     }
@@ -52,29 +42,78 @@ impl Machine {
         self.set_key(key, true);
     }
 
-    fn set_key(&mut self, key: Key, high: bool) {
-        let cx = &mut self.board.cx;
-        cx.pins.drive(Pin(Port::G, key as u32), high, &mut cx.interrupts);
+    /// Whether the program has set a key's pin to interrupt on an edge, and has unmasked that.
+    pub fn awaits_edge_of(&self, key: Key) -> bool {
+        let cx = &self.board.cx;
+        let source = self.key_pin(key).and_then(|pin| cx.pins.edge_interrupt(pin));
+        source.is_some_and(|number| cx.interrupts.passes_external(number))
     }
 
-    /// Which of LED1 to LED4 are lit.
+    fn key_pin(&self, key: Key) -> Option<Pin> {
+        self.model().wiring().keys.get(key as usize).copied()
+    }
+
+    fn set_key(&mut self, key: Key, high: bool) {
+        if let Some(pin) = self.key_pin(key) {
+            let cx = &mut self.board.cx;
+            cx.pins.drive(pin, high, &mut cx.interrupts);
+        }
+    }
+
+    /// Which of LED1 to LED4 are lit. The JZ2440 has no fourth.
     pub fn leds(&self) -> [bool; 4] {
-        [0, 1, 2, 3].map(|led| self.board.cx.pins.output(Pin(Port::B, FIRST_LED + led)) == Some(false))
+        self.signals().leds
     }
 
     /// What the buzzer is doing.
     pub fn buzzer(&self) -> Buzzer {
-        let pins = &self.board.cx.pins;
-        let signal = match pins.function(BUZZER) {
-            Function::Peripheral => self.board.devices.timers.first_output(),
-            _ => Output::Steady(pins.output(BUZZER) == Some(true)),
-        };
-        match signal {
-            Output::Steady(false) => Buzzer::Silent,
-            Output::Steady(true) => Buzzer::Sounding,
-            Output::Wave { period, high } => {
-                Buzzer::Tone { hertz: (SECOND / period) as u32, duty_percent: (100 * high / period) as u32 }
-            }
-        }
+        self.signals().buzzer
+    }
+
+    /// The LEDs and the buzzer together.
+    pub fn signals(&self) -> Signals {
+        self.board.signals()
+    }
+
+    /// Starts to record every change of [`Machine::signals`].
+    pub fn watch_signals(&mut self) {
+        self.board.signal_log = Some((self.signals(), Vec::new()));
+    }
+
+    /// The changes since the last call, each with its board time.
+    pub fn take_signals(&mut self) -> Vec<(Duration, Signals)> {
+        self.board.signal_log.as_mut().map(|(_, changes)| std::mem::take(changes)).unwrap_or_default()
+    }
+
+    /// What the LCD shows. The controller reads the memory chips, so it misses what is only in the D-cache.
+    pub fn screen(&self) -> Screen {
+        self.board.devices.lcd.screen(&self.board.cx, |address| self.board.peek(address).unwrap_or(0))
+    }
+
+    /// The width and height of [`Machine::screen`].
+    pub fn screen_size(&self) -> (u32, u32) {
+        self.board.devices.lcd.panel_size(&self.board.cx)
+    }
+
+    /// The board time since which the LCD controller has run without a break.
+    pub fn screen_on_since(&self) -> Option<Duration> {
+        self.board.devices.lcd.on_since.map(to_duration)
+    }
+
+    /// Puts the pen down or moves it, or with `None` lifts it. The place is what the ADC reads for X and Y: 0 at
+    /// the left and the top, and 1023 at the right and the bottom.
+    pub fn touch(&mut self, place: Option<[u16; 2]>) {
+        self.board.devices.adc.inputs.pen = place.map(|place| place.map(|value| value.min(FULL_SCALE)));
+        self.board.with_device(Block::Adc, |adc, cx| adc.rewired(cx));
+    }
+
+    /// Sets what the ADC reads on one of its channels 0 to 7, from 0 to 1023. They all start at 512.
+    pub fn set_analog(&mut self, channel: usize, value: u16) {
+        self.board.devices.adc.inputs.channels[channel] = value.min(FULL_SCALE);
+    }
+
+    /// What the ADC would read on a channel.
+    pub fn analog(&self, channel: usize) -> u16 {
+        self.board.devices.adc.inputs.channels[channel]
     }
 }

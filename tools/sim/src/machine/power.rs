@@ -5,7 +5,7 @@ use crate::bus::{SDRAM_BASE, STEPPING_STONE_SIZE, Target};
 use crate::memory::{Fill, Memory};
 use crate::soc::Block;
 use crate::time::NEVER;
-use crate::{BootSwitch, Error, RamImage, ResetCause, Rule};
+use crate::{BootSwitch, Error, RamImage, RamSize, ResetCause, Rule};
 use arm920t::Bus;
 use std::time::Duration;
 
@@ -27,6 +27,9 @@ const LOADER_SET_UP: [(u32, u32); 14] = [
     (0x5000_0004, 5),           // UCON0: polled
 ];
 
+/// BANKCON6 with 10 column bits, and BANKSIZE.
+const LOADER_SET_UP_FOR_128_MIB: [(u32, u32); 2] = [(0x4800_001C, 0x1_8006), (0x4800_0028, 0xB2)];
+
 /// `mrc p15, 0, r0, c1, c0; orr r0, r0, #0xC0000000; mcr p15, 0, r0, c1, c0`: the asynchronous bus mode.
 const LOADER_CODE: [u32; 3] = [0xEE11_0F10, 0xE380_0103, 0xEE01_0F10];
 
@@ -41,6 +44,11 @@ impl Machine {
     /// Presses the reset button. SDRAM keeps its contents, and the NAND chip goes on with what it was doing.
     pub fn reset(&mut self) {
         self.restart(ResetCause::Button);
+    }
+
+    /// Where the boot switch stands.
+    pub fn boot_switch(&self) -> BootSwitch {
+        self.board.cx.boot
     }
 
     /// Moves the boot switch with the power off.
@@ -117,13 +125,10 @@ impl Machine {
     /// Does what a JTAG adapter or another loader would to start a program.
     pub(super) fn start_in_ram(&mut self, program: &RamImage) -> Result<(), Error> {
         let RamImage { address, ref bytes } = *program;
+        let ram = self.board.cx.ram_size;
         let (place, capacity, offset) = match self.board.decode(address) {
             Target::SteppingStone(offset) => ("the stepping stone", STEPPING_STONE_SIZE, offset),
-            _ => (
-                "SDRAM, 0x30000000 to 0x33ffffff",
-                crate::chips::sdram::SIZE,
-                address.wrapping_sub(SDRAM_BASE),
-            ),
+            _ => (ram.description(), ram.bytes(), address.wrapping_sub(SDRAM_BASE)),
         };
         if !address.is_multiple_of(4) {
             return Err(Error::Unaligned(address));
@@ -143,7 +148,8 @@ impl Machine {
     }
 
     fn set_up_as_a_loader(&mut self, scratch: u32) {
-        for (address, value) in LOADER_SET_UP {
+        let larger = (self.board.cx.ram_size == RamSize::Mb128).then_some(LOADER_SET_UP_FOR_128_MIB);
+        for (address, value) in LOADER_SET_UP.into_iter().chain(larger.into_iter().flatten()) {
             self.write_register(address, value);
         }
         let scratch = scratch & !0xF;

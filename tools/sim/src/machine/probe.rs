@@ -2,6 +2,7 @@
 
 use super::Machine;
 use crate::RegisterAccess;
+use crate::soc::{Block, Via};
 use crate::time::SECOND;
 use arm920t::{Access, Bus, Cpu, Kind, Width};
 
@@ -54,6 +55,30 @@ impl Machine {
     /// What a word read of a register would return. The read is made on a snapshot, so it has no effect.
     pub fn read_register(&self, address: u32) -> u32 {
         self.board.clone().read(self.register_access(address), &mut self.cpu.now())
+    }
+
+    /// Every register of the SoC that the manual names, with its address.
+    pub fn register_names(&self) -> Vec<(String, u32)> {
+        /// No block has a named register beyond this offset.
+        const SPAN: u32 = 0x400;
+        const DMA_CHANNEL_SPAN: u32 = 0x40;
+        let (mut devices, mut names) = (self.board.devices.clone(), Vec::new());
+        for block in Block::ALL.into_iter().filter(|block| !matches!(block.wiring().1, Via::Bank(_))) {
+            for offset in (0..SPAN).step_by(4) {
+                let name = match (devices.get(block).register_name(offset), block) {
+                    (None, _) | (_, Block::UsbHost | Block::Camera | Block::Ac97) => continue,
+                    (Some(name), Block::Uart0) => format!("{name}0"),
+                    (Some(name), Block::Uart1) => format!("{name}1"),
+                    (Some(name), Block::Uart2) => format!("{name}2"),
+                    (Some(name), Block::Dma) => format!("{name}{}", offset / DMA_CHANNEL_SPAN),
+                    (Some(name), _) => name.into(),
+                };
+                if !names.iter().any(|(other, _)| *other == name) {
+                    names.push((name, block.wiring().0 + offset));
+                }
+            }
+        }
+        names
     }
 
     /// Writes a word to a register, with every effect that this has, the time it takes and the rules it breaks.

@@ -147,21 +147,21 @@ impl ClockControl {
         }
     }
 
-    /// The time that LOCKTIME's field gives a PLL.
-    fn lock_time(cycles: u32, cx: &mut Context) -> Time {
+    /// The time that LOCKTIME's field gives a PLL. Boards survive any time of at least `survived`.
+    fn lock_time(cycles: u32, survived: Time, cx: &mut Context) -> Time {
         let time = u64::from(cycles) * SECOND / CRYSTAL_HZ;
         if time < PLL_LOCK {
-            cx.broke(Rule::PllLock, || format!("LOCKTIME gives the PLL {} us", time / US));
+            cx.missed(Rule::PllLock, time >= survived, || format!("LOCKTIME gives the PLL {} us", time / US));
         }
         time
     }
 
     fn start_mpll(&mut self, cx: &mut Context) {
         if self.upll_started.is_some_and(|started| cx.now - started < PLL_GAP_CYCLES * cx.clocks.core) {
-            cx.broke(Rule::PllLock, || "MPLLCON was written straight after UPLLCON".into());
+            cx.missed(Rule::PllLock, true, || "MPLLCON was written straight after UPLLCON".into());
         }
         self.mpll_running = true;
-        cx.now += Self::lock_time(field(self.locktime, 15, 0), cx);
+        cx.now += Self::lock_time(field(self.locktime, 15, 0), PLL_LOCK / 2, cx);
         cx.wake_at(cx.now + BUS_MODE_GRACE);
     }
 }
@@ -193,7 +193,8 @@ impl Device for ClockControl {
             UPLLCON => {
                 self.upllcon = value;
                 self.upll_started = Some(cx.now);
-                Self::lock_time(field(self.locktime, 31, 16), cx);
+                // The core does not run from this PLL, and USB is used only much later.
+                Self::lock_time(field(self.locktime, 31, 16), 0, cx);
             }
             CLKCON => {
                 let raised = value & !std::mem::replace(&mut self.clkcon, value);

@@ -29,7 +29,6 @@ const GSTATUS0_IDLE: u32 = 0b1011;
 /// The pins of port A that this board's memories need: ADDR16-20, 24 and 25, nGCS4 and the NAND's five signals.
 const PORT_A_IN_USE: u32 = 0b1_1111 << 1 | 0b11 << 9 | 1 << 15 | 0b1111 << 17 | 1 << 22;
 const NAND_STRAPS: [u32; 3] = [13, 14, 15];
-pub(crate) const BUZZER: Pin = Pin(Port::B, 0);
 
 /// Why the processor last started from address 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +69,7 @@ fn check_wiring(cx: &mut Context) {
     {
         cx.broke(Rule::GpioStraps, || format!("GPG{pin} was made an output"));
     }
-    if cx.pins.output(BUZZER) == Some(true) {
+    if cx.model.wiring().buzzer.is_some_and(|pin| cx.pins.output(pin) == Some(true)) {
         cx.broke(Rule::Buzzer, || "the buzzer is sounding".into());
     }
 }

@@ -138,6 +138,13 @@ impl Interrupts {
         self.arbitrate();
     }
 
+    /// Whether both levels of masks let this EINT through.
+    pub fn passes_external(&self, number: u32) -> bool {
+        let unmasked = Latch { pending: 1 << number, ..self.external };
+        let line = if number < DIRECT_EXTERNALS { 1 << number } else { unmasked.parents(&EXTERNAL_GROUPS) };
+        line & !self.main.mask != 0
+    }
+
     pub fn wakes_the_board(&self) -> bool {
         self.external.active() & WAKING_EXTERNALS != 0 || self.main.pending & WAKING_SOURCES != 0
     }

@@ -6,7 +6,7 @@ use crate::chips::sdram::{Sdram, Settings};
 use crate::context::Context;
 use crate::device::{Device, Width, field, registers};
 use crate::time::Time;
-use crate::{BootSwitch, ResetCause, Rule};
+use crate::{BootSwitch, RamSize, ResetCause, Rule};
 
 registers! {
     BWSCON = 0x00, BANKCON0 = 0x04, BANKCON1 = 0x08, BANKCON2 = 0x0C, BANKCON3 = 0x10, BANKCON4 = 0x14,
@@ -49,8 +49,8 @@ pub(crate) struct MemoryController {
 }
 
 impl MemoryController {
-    pub fn new() -> Self {
-        Self { registers: RESET_VALUES, mode_sent: false, sdram: Sdram::new() }
+    pub fn new(size: RamSize) -> Self {
+        Self { registers: RESET_VALUES, mode_sent: false, sdram: Sdram::new(size) }
     }
 
     fn register(&self, offset: u32) -> u32 {

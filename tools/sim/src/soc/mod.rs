@@ -1,22 +1,27 @@
 //! The S3C2440's blocks, and where each one is on the bus.
 
+pub(crate) mod adc;
 pub(crate) mod clock;
 pub(crate) mod dma;
 mod ecc;
 pub(crate) mod gpio;
 mod i2c;
+mod i2s;
 pub(crate) mod interrupts;
+pub(crate) mod lcd;
 pub(crate) mod memory_controller;
 pub(crate) mod nand_controller;
 mod outline;
 pub(crate) mod pins;
 mod rtc;
 mod sd;
+pub(crate) mod spi;
 pub(crate) mod timers;
 mod uart;
 mod usb_device;
 mod watchdog;
 
+use crate::RamSize;
 use crate::chips::{dm9000::Dm9000, nand::NandChip, serial_line::SerialLine};
 use crate::device::Device;
 use outline::Outline;
@@ -78,11 +83,11 @@ blocks! {
     Timers       0x51000,  0x51000, Via::Apb, Some(8),  timers: timers::Timers;
     Watchdog     0x53000,  0x53000, Via::Apb, None,     watchdog: watchdog::Watchdog;
     UsbHost      0x49000,  0x49000, Via::Ahb, Some(6),  usb_host: Outline;
-    Lcd          0x4D000,  0x4D000, Via::Ahb, Some(5),  lcd: Outline;
+    Lcd          0x4D000,  0x4D000, Via::Ahb, Some(5),  lcd: lcd::Lcd;
     Camera       0x4F000,  0x4F000, Via::Ahb, Some(19), camera: Outline;
-    I2s          0x55000,  0x55000, Via::Apb, Some(17), i2s: Outline;
-    Adc          0x58000,  0x58000, Via::Apb, Some(15), adc: Outline;
-    Spi          0x59000,  0x59000, Via::Apb, Some(18), spi: Outline;
+    I2s          0x55000,  0x55000, Via::Apb, Some(17), i2s: i2s::I2s;
+    Adc          0x58000,  0x58000, Via::Apb, Some(15), adc: adc::Adc;
+    Spi          0x59000,  0x59000, Via::Apb, Some(18), spi: spi::Spi;
     Ac97         0x5B000,  0x5B000, Via::Apb, Some(20), ac97: Outline;
     UsbDevice    0x52000,  0x52000, Via::Apb, Some(7),  usb_device: usb_device::UsbController;
     I2c          0x54000,  0x54000, Via::Apb, Some(16), i2c: i2c::I2c;
@@ -93,10 +98,10 @@ blocks! {
 
 impl Devices {
     /// The devices before their first reset.
-    pub fn new(nand: NandChip, console: SerialLine) -> Self {
+    pub fn new(nand: NandChip, console: SerialLine, ram_size: RamSize) -> Self {
         Self {
             clock: Default::default(),
-            memory: memory_controller::MemoryController::new(),
+            memory: memory_controller::MemoryController::new(ram_size),
             interrupts: interrupts::InterruptController,
             gpio: Default::default(),
             dma: Default::default(),
@@ -107,11 +112,11 @@ impl Devices {
             timers: Default::default(),
             watchdog: Default::default(),
             usb_host: Outline::new(&outline::USB_HOST),
-            lcd: Outline::new(&outline::LCD),
+            lcd: Default::default(),
             camera: Outline::new(&outline::CAMERA),
-            i2s: Outline::new(&outline::I2S),
-            adc: Outline::new(&outline::ADC),
-            spi: Outline::new(&outline::SPI),
+            i2s: Default::default(),
+            adc: Default::default(),
+            spi: Default::default(),
             ac97: Outline::new(&outline::AC97),
             usb_device: Default::default(),
             i2c: Default::default(),

@@ -29,14 +29,7 @@ pub(crate) const USB_HOST: Shape = Shape {
         (0x58, ALL, 1 << 8),
     ],
 };
-/// The palette follows the registers. LCDCON1's line counter stays at 0.
-pub(crate) const LCD: Shape = Shape { name: "LCD", last: 0x7FC, fixed: &[(0x00, 0x3FF << 18, 0)] };
 pub(crate) const CAMERA: Shape = Shape { name: "camera", last: 0xA0, fixed: &[] };
-pub(crate) const I2S: Shape = Shape { name: "I2S", last: 0x10, fixed: &[] };
-/// ADCCON: a conversion is over as soon as it starts.
-pub(crate) const ADC: Shape = Shape { name: "ADC", last: 0x14, fixed: &[(0x00, 1 << 15 | 1, 1 << 15)] };
-/// SPSTA0 and SPSTA1: ready.
-pub(crate) const SPI: Shape = Shape { name: "SPI", last: 0x34, fixed: &[(0x04, ALL, 1), (0x24, ALL, 1)] };
 pub(crate) const AC97: Shape = Shape { name: "AC97", last: 0x1C, fixed: &[] };
 
 #[derive(Clone)]

@@ -99,7 +99,7 @@ impl Pins {
             return;
         }
         self.outside[pin.0 as usize] ^= 1 << pin.1;
-        if let Some(number) = (0..EXTERNAL_INTERRUPTS).find(|&number| interrupt_pin(number) == pin)
+        if let Some(number) = self.edge_interrupt(pin)
             && matches!(
                 (self.trigger(number), high),
                 (Some(2 | 3), false) | (Some(4 | 5), true) | (Some(6 | 7), _)
@@ -108,6 +108,12 @@ impl Pins {
             interrupts.pulse(Source::External(number));
         }
         self.signal_levels(interrupts);
+    }
+
+    /// The number of a pin's external interrupt, if it is set to come on an edge.
+    pub fn edge_interrupt(&self, pin: Pin) -> Option<u32> {
+        let number = (0..EXTERNAL_INTERRUPTS).find(|&number| interrupt_pin(number) == pin)?;
+        matches!(self.trigger(number), Some(2..)).then_some(number)
     }
 
     /// An external interrupt's EXTINT code, if its pin is set to that function.

@@ -99,7 +99,7 @@ fn the_manual_lists_every_rule() {
 #[test]
 fn no_sequence_of_register_accesses_upsets_the_simulator() {
     // The first register and the span of each block. DM9000 commands go through its two ports.
-    const BLOCKS: [(u32, u32); 14] = [
+    const BLOCKS: [(u32, u32); 18] = [
         (BWSCON, 0x34),
         (SRCPND, 0x20),
         (DISRC, 0x24),
@@ -114,6 +114,10 @@ fn no_sequence_of_register_accesses_upsets_the_simulator() {
         (0x5400_0000, 0x14),
         (0x5A00_0000, 0x44),
         (0x2000_0300, 8),
+        (0x4D00_0000, 0x64),
+        (0x5500_0000, 0x14),
+        (0x5800_0000, 0x18),
+        (0x5900_0000, 0x38),
     ];
     const NAND_COMMANDS: [u32; 12] = [0x00, 0x01, 0x05, 0x10, 0x30, 0x50, 0x60, 0x70, 0x80, 0x85, 0xD0, 0xE0];
     for seed in 0..60 {
@@ -130,6 +134,7 @@ fn no_sequence_of_register_accesses_upsets_the_simulator() {
             machine.read_register(address);
             machine.run_for(Duration::from_micros(rng.u64(..20))).unwrap();
         }
+        machine.screen();
         assert!(!machine.tolerated().is_empty(), "seed {seed}");
     }
 }

@@ -1,4 +1,4 @@
-//! The Ethernet, SD and USB sockets, and the EEPROM. What is plugged in stays through resets.
+//! The Ethernet, SD and USB sockets, the SPI header and the EEPROM. What is plugged in stays through resets.
 
 #[cfg(test)]
 mod tests;
@@ -6,7 +6,7 @@ mod tests;
 use super::Machine;
 use crate::net::Network;
 use crate::soc::Block;
-use crate::{SdCard, UsbHost};
+use crate::{SdCard, SpiPeer, UsbHost};
 use std::sync::{Arc, Mutex};
 
 impl Machine {
@@ -30,6 +30,21 @@ impl Machine {
     /// Puts a card in the SD socket, or with `None` takes it out.
     pub fn set_card(&mut self, card: Option<SdCard>) {
         self.board.devices.sd.set_card(card, &mut self.board.cx);
+    }
+
+    /// Makes the SD controller report a wrong CRC for every reply, as Linux's driver says that real ones can.
+    pub fn spoil_sd_reply_checks(&mut self) {
+        self.board.devices.sd.doubts_every_reply = true;
+    }
+
+    /// The card in the SD socket.
+    pub fn card(&self) -> Option<&SdCard> {
+        self.board.devices.sd.card.as_ref()
+    }
+
+    /// The device on SPI channel 0 or 1. The first call plugs it in.
+    pub fn spi(&mut self, channel: usize) -> &mut SpiPeer {
+        self.board.devices.spi.channels[channel].peer.get_or_insert_default()
     }
 
     /// The PC on the USB cable. The first call plugs it in.

@@ -180,6 +180,34 @@ mod sd {
     }
 
     #[test]
+    fn what_is_written_to_a_card_is_read_back() {
+        let mut rig = rig(GIB, 124);
+        assert!(start(&mut rig, 0x40FF_8000));
+        command(&mut rig, 2, 0);
+        let card = command(&mut rig, 3, 0) & 0xFFFF_0000;
+        command(&mut rig, 7, card);
+        rig.0.debug_write(0x3100_0000, &sectors());
+        // Channel 0: words to SDIDAT on request 2, once. Then two blocks are sent after the reply.
+        rig.write(
+            0x4B00_0000,
+            &[(0x00, 0x3100_0000), (0x08, SD + 0x40), (0x0C, 3), (0x10, 0x22E0_0100), (0x20, 2)],
+        );
+        rig.write(SD, &[(0x04, 1), (0x2C, 0x92_F002)]);
+        command(&mut rig, 25, 512);
+        assert_eq!(rig.read(SD + 0x34), 0x02, "the card is still programming");
+        rig.wait(400);
+        assert_eq!(rig.read(SD + 0x34), 0x10);
+        // The stop command, with a wait for the card's busy signal.
+        rig.write(SD, &[(0x34, 0x10), (0x2C, 0x6_5000)]);
+        command(&mut rig, 12, 0);
+        assert_eq!((rig.read(SD + 0x34), rig.0.card().unwrap().written_sectors()), (0x08, 2));
+
+        rig.write(SD, &[(0x2C, 0x8A_6001)]);
+        command(&mut rig, 17, 1024);
+        assert_eq!([(); 2].map(|()| rig.read(SD + 0x40)), [128, 129]);
+    }
+
+    #[test]
     fn an_sdhc_card_never_starts_for_a_host_that_does_not_offer_it() {
         assert!(!start(&mut rig(8 * GIB, 124), 0x00FF_8000));
     }

@@ -1,8 +1,10 @@
 //! The SD controller (manual chapter 19): its registers and its command line.
 //!
-//! Not modelled: writing, stream mode, SDIO, and damaged data.
+//! Not modelled: stream mode, SDIO, and damaged data.
 
+mod data;
 mod receiver;
+mod transmitter;
 
 use super::interrupts::Source;
 use super::pins::{Function, Pin, Port};
@@ -12,7 +14,9 @@ use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, Time, megahertz, to_duration};
 use crate::timing::sd as timing;
 use crate::{ResetCause, Rule};
+use data::{Control, DCON_START, Lines};
 use receiver::Receiver;
+use transmitter::Transmitter;
 
 registers! {
     SDICON = 0x00, SDIPRE = 0x04, SDICARG = 0x08, SDICCON = 0x0C, SDICSTA = 0x10, SDIRSP0 = 0x14, SDIRSP1 = 0x18,
@@ -24,6 +28,7 @@ const INTERRUPT: Source = Source::Main(21);
 /// The request code that reaches the controller on each DMA channel.
 const DMA_SOURCES: [u32; 4] = [2, 6, 2, 1];
 const CARD_DETECT: Pin = Pin(Port::G, 8);
+const WRITE_PROTECT: Pin = Pin(Port::H, 8);
 
 const CON_CLOCK: u32 = 1 << 0;
 const CON_FIRST_BYTE_HIGHEST: u32 = 1 << 4;
@@ -54,14 +59,21 @@ struct Exchange {
 
 #[derive(Clone, Default)]
 pub(crate) struct Sd {
-    card: Option<SdCard>,
+    pub card: Option<SdCard>,
     /// The card has had its start-up clocks.
     awake: bool,
+    pub doubts_every_reply: bool,
     registers: [u32; SDIDAT as usize / 4],
     response: u128,
     exchange: Option<Exchange>,
     clocking_since: Option<Time>,
     receiver: Receiver,
+    transmitter: Transmitter,
+}
+
+/// SDIDAT answers at four addresses, so that a burst can reach it.
+fn unaliased(offset: u32) -> u32 {
+    if offset & !0xC == SDIDAT { SDIDAT } else { offset }
 }
 
 /// Whether GPE5 up to `last` are given to the controller: clock, command, then the data lines.
@@ -71,7 +83,9 @@ fn connected(last: u32, cx: &Context) -> bool {
 
 impl Sd {
     pub fn set_card(&mut self, card: Option<SdCard>, cx: &mut Context) {
-        cx.pins.drive(CARD_DETECT, card.is_none(), &mut cx.interrupts);
+        for pin in [CARD_DETECT, WRITE_PROTECT] {
+            cx.pins.drive(pin, card.is_none(), &mut cx.interrupts);
+        }
         (self.card, self.awake) = (card, false);
     }
 
@@ -81,6 +95,17 @@ impl Sd {
 
     fn clock(&self, cx: &Context) -> Time {
         cx.clocks.pclk * u64::from(field(self.get(SDIPRE), 7, 0) + 1)
+    }
+
+    fn lines(&self, cx: &Context) -> Lines {
+        let (clock, block_size) = (self.clock(cx), field(self.get(SDIBSIZE), 11, 0));
+        Lines { clock, timeout: clock * u64::from(field(self.get(SDIDTIMER), 22, 0)), block_size }
+    }
+
+    /// Turns a value of SDIDAT to or from the order in which the first byte is lowest.
+    fn reorder(&self, value: u32, width: Width) -> u32 {
+        let swapped = value.swap_bytes() >> (32 - 8 * width.bytes());
+        if self.get(SDICON) & CON_FIRST_BYTE_HIGHEST != 0 { swapped } else { value }
     }
 
     fn ask_card(&mut self, cx: &mut Context) -> Option<Reply> {
@@ -118,7 +143,7 @@ impl Sd {
             _ if control & CCON_WAIT == 0 => (0, 0, self.response),
             None => (timing::REPLY_TIMEOUT_CLOCKS, CSTA_TIMEOUT, self.response),
             Some(Reply::Short(word)) => answered(
-                field(control, 5, 0) | flag(control & CCON_LONG != 0, CSTA_CRC),
+                field(control, 5, 0) | flag(control & CCON_LONG != 0 || self.doubts_every_reply, CSTA_CRC),
                 u128::from(word) << 96,
             ),
             // The controller checks a CRC that these replies lack, or that covers other bits.
@@ -130,6 +155,9 @@ impl Sd {
         self.exchange = Some(Exchange { sent_at, ends_at: sent_at + clocks * clock, status, response });
         let starts_sending = !was_sending && self.card.as_ref().is_some_and(SdCard::is_sending);
         self.receiver.command_sent(sent_at, starts_sending, cx);
+        if status & CSTA_TIMEOUT == 0 {
+            self.transmitter.command_answered(sent_at + clocks * clock);
+        }
     }
 
     /// Catches up with the present, and passes on the requests that follow.
@@ -143,21 +171,25 @@ impl Sd {
             *status = *status & !0xFF | exchange.status;
             self.response = exchange.response;
         }
-        let (clock, timeout, block_size) = (self.clock(cx), self.get(SDIDTIMER), self.get(SDIBSIZE));
-        self.receiver.advance(self.card.as_mut(), clock, timeout, block_size, cx);
+        let lines = self.lines(cx);
+        self.receiver.advance(self.card.as_mut(), lines, cx);
+        self.transmitter.advance(self.card.as_mut(), lines, cx);
 
         for (channel, source) in DMA_SOURCES.into_iter().enumerate() {
-            cx.dma_requests.set(channel, source, self.receiver.wants_dma());
+            cx.dma_requests.set(channel, source, self.receiver.wants_dma() || self.transmitter.wants_dma());
         }
-        let events = (self.get(SDICSTA) & !0xFF) << CSTA_TO_IMSK | self.receiver.events();
+        let events =
+            (self.get(SDICSTA) & !0xFF) << CSTA_TO_IMSK | self.receiver.events() | self.transmitter.events();
         cx.interrupts.level(INTERRUPT, events & self.get(SDIIMSK) != 0);
         let command = self.exchange.as_ref().map_or(NEVER, |exchange| exchange.sent_at.min(exchange.ends_at));
-        let watched = self.get(SDIIMSK) != 0 || self.receiver.uses_dma();
-        cx.wake_at(if watched { command.min(self.receiver.next_event()) } else { NEVER });
+        let watched = self.get(SDIIMSK) != 0 || Control(self.get(SDIDCON)).uses_dma();
+        let data = self.receiver.next_event().min(self.transmitter.next_event());
+        cx.wake_at(if watched { command.min(data) } else { NEVER });
     }
 
     fn reset_registers(&mut self) {
-        *self = Self { card: self.card.take(), awake: self.awake, ..Self::default() };
+        let Self { awake, doubts_every_reply, .. } = *self;
+        *self = Self { card: self.card.take(), awake, doubts_every_reply, ..Self::default() };
         self.registers[SDIPRE as usize / 4] = 1;
         self.registers[SDIDTIMER as usize / 4] = 0x1_0000;
     }
@@ -165,42 +197,53 @@ impl Sd {
 
 impl Device for Sd {
     fn register_name(&self, offset: u32) -> Option<&'static str> {
-        register_name(offset)
+        register_name(unaliased(offset))
     }
 
     fn read(&mut self, offset: u32, width: Width, cx: &mut Context) -> u32 {
         self.advance(cx);
-        match offset {
+        match unaliased(offset) {
             SDICSTA => self.get(SDICSTA) | flag(self.exchange.is_some(), CSTA_BUSY),
             SDIRSP0..=SDIRSP3 => (self.response >> (8 * (SDIRSP3 - offset))) as u32,
-            SDIDCON => self.receiver.control(),
-            SDIDCNT => self.receiver.count(),
-            SDIDSTA => self.receiver.status(),
-            SDIFSTA => self.receiver.fifo_status(),
+            SDIDCNT => self.receiver.count() | self.transmitter.count(self.lines(cx).block_size),
+            SDIDSTA => self.receiver.status() | self.transmitter.status(),
+            SDIFSTA => self.receiver.fifo_status() | self.transmitter.fifo_status(),
             SDIDAT => {
                 let value = self.receiver.take(width, self.clock(cx), cx);
                 self.advance(cx);
-                let swapped = value.swap_bytes() >> (32 - 8 * width.bytes());
-                if self.get(SDICON) & CON_FIRST_BYTE_HIGHEST != 0 { swapped } else { value }
+                self.reorder(value, width)
             }
             _ => self.get(offset),
         }
     }
 
-    fn write(&mut self, offset: u32, _: Width, value: u32, cx: &mut Context) {
+    fn write(&mut self, offset: u32, width: Width, value: u32, cx: &mut Context) {
         self.advance(cx);
         let index = offset as usize / 4;
-        match offset {
+        match unaliased(offset) {
             SDICON if value & CON_RESET != 0 => self.reset_registers(),
             SDICCON if value & CCON_START != 0 => {
                 self.registers[index] = value & !CCON_START;
                 self.start_command(cx);
             }
             SDICSTA => self.registers[index] &= !(value & !0xFF),
-            SDIDCON => self.receiver.set_control(value, cx),
-            SDIDSTA => self.receiver.clear_status(value),
-            SDIFSTA => self.receiver.clear_fifo_status(value),
-            SDIDAT => cx.broke(Rule::NotModelled, || "data was written to the SD card".into()),
+            SDIDCON => {
+                self.registers[index] = value & !DCON_START;
+                if Control(value).starts_a_stream() {
+                    cx.broke(Rule::NotModelled, || "the SD controller was set to stream mode".into());
+                }
+                self.receiver.set_control(value);
+                self.transmitter.set_control(value, cx);
+            }
+            SDIDSTA => {
+                self.receiver.clear_status(value);
+                self.transmitter.clear_status(value);
+            }
+            SDIFSTA => {
+                self.receiver.clear_fifo_status(value);
+                self.transmitter.clear_fifo_status(value);
+            }
+            SDIDAT => self.transmitter.give(self.reorder(value, width), width, cx),
             _ => self.registers[index] = value,
         }
         self.rewired(cx);

@@ -5,7 +5,6 @@
 mod endpoints;
 
 use super::interrupts::Source;
-use super::pins::{Pin, Port};
 use crate::context::Context;
 use crate::device::{Device, Width, flag, registers};
 use crate::time::{NEVER, Time, from_duration};
@@ -29,7 +28,6 @@ const DMA_ENABLE: u8 = 1 << 0;
 const DMA_SOURCE: u32 = 4;
 
 const INTERRUPT: Source = Source::Main(25);
-const PULL_UP: Pin = Pin(Port::C, 5);
 const MISCCR_PORT_IS_HOST: u32 = 1 << 3;
 const MISCCR_PORT_SUSPENDED: u32 = 1 << 13;
 const PWR_RESET_SEEN: u32 = 1 << 3;
@@ -138,7 +136,7 @@ impl Device for UsbController {
     }
 
     fn rewired(&mut self, cx: &mut Context) {
-        let pulled_up = cx.pins.output(PULL_UP) == Some(true);
+        let pulled_up = cx.pins.output(cx.model.wiring().usb_pull_up) == Some(true);
         match self.host.as_mut().filter(|_| pulled_up) {
             Some(host) => {
                 if !std::mem::replace(&mut self.attached, true) {

@@ -1,5 +1,8 @@
 //! `stepstone run` and `stepstone exec`, as a user meets them.
 
+mod lessons;
+mod looking;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
@@ -190,7 +193,13 @@ fn bad_arguments_are_refused_with_a_reason_and_harm_no_file() {
         ("run --nand short.img", 1, "fits no chip"),
         ("run --nand missing.img", 1, "missing.img"),
         ("run --nor big.bin", 1, "do not fit"),
-        ("run --nor program.elf", 1, "flat .bin"),
+        ("run program.elf", 1, "not a whole ELF file"),
+        ("run echo.bin --boot nor --nor big.bin", 1, "leave out --nor"),
+        ("run echo.bin --screenshot echo.bin", 1, "would be overwritten"),
+        ("run --board beagle", 2, "jz2440"),
+        ("run --press k1@soon", 2, "seconds"),
+        ("run --touch 5", 2, "X,Y"),
+        ("run --knob 1024", 2, "0 to 1023"),
         ("run --nor short.img --report short.img", 1, "would be overwritten"),
         ("run --report nowhere/report.json", 1, "cannot write"),
         ("run --ram echo.bin", 2, "FILE@ADDRESS"),
