@@ -31,7 +31,7 @@ pub struct Exec {
     #[arg(value_name = "PROGRAM.elf")]
     program: PathBuf,
     /// Run it on the board at this serial port, not in the simulator
-    #[arg(long, short, conflicts_with_all = ["limit", "serial", "gdb", "report", "trace", "profile", "sd", "tftp", "fault", "power_cut", "length", "board", "ram_size", "view", "screenshot", "press", "touch", "knob"])]
+    #[arg(long, short, conflicts_with_all = ["limit", "serial", "gdb", "report", "trace", "profile", "sd", "tftp", "nfs", "fault", "power_cut", "length", "board", "ram_size", "view", "screenshot", "press", "touch", "knob"])]
     port: Option<String>,
     #[command(flatten)]
     bench: Bench,

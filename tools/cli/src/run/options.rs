@@ -103,6 +103,9 @@ pub struct Bench {
     /// Plug the board into a simulated network whose DHCP and TFTP server, 10.0.2.2, offers this folder
     #[arg(long, value_name = "DIR")]
     tftp: Option<PathBuf>,
+    /// Offer this folder as / on that server by NFS, and without --tftp by TFTP too; the board may change it
+    #[arg(long, value_name = "DIR")]
+    nfs: Option<PathBuf>,
     /// Leave the flash image files as they are
     #[arg(long)]
     no_save: bool,
@@ -292,9 +295,13 @@ impl Bench {
                 card.with_context(|| format!("cannot use {} as an SD card", path.display()))?,
             ));
         }
-        if let Some(path) = &self.tftp {
-            machine
-                .plug_network(Server::new(path).with_context(|| format!("cannot serve {}", path.display()))?);
+        if let Some(path) = self.tftp.as_ref().or(self.nfs.as_ref()) {
+            let cannot_serve = |path: &Path| format!("cannot serve {}", path.display());
+            let server = Server::new(path).with_context(|| cannot_serve(path))?;
+            machine.plug_network(match &self.nfs {
+                Some(path) => server.with_nfs(path).with_context(|| cannot_serve(path))?,
+                None => server,
+            });
         }
         Ok(machine)
     }

@@ -211,6 +211,7 @@ fn bad_arguments_are_refused_with_a_reason_and_harm_no_file() {
         ("run --power-cut write:0", 2, "write:1"),
         ("run --sd missing.img", 1, "missing.img"),
         ("run --tftp echo.bin", 1, "cannot serve"),
+        ("run --tftp . --nfs echo.bin", 1, "cannot serve echo.bin"),
         ("exec echo.bin", 1, "cannot load"),
     ] {
         assert_has(&desk.run(arguments, "", status).remarks, reason);
