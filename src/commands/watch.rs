@@ -1,13 +1,22 @@
 //! Shows on the console how a long job on NAND is getting on.
 
-use crate::board::console::Progress;
+use crate::board::console::{self, Progress};
 use crate::commands::Failure;
+use crate::errors;
 use stepstone_nand::{self as nand, Phase, Watcher};
+
+errors! {
+    enum Error {
+        CtrlC => "stopped by Ctrl-C, with the work part done",
+    }
+}
 
 /// Runs a flash job with its progress shown, and lets Ctrl-C stop it.
 pub fn watched<T, E: Into<Failure>>(job: impl FnOnce(Watcher) -> Result<T, E>) -> Result<T, Failure> {
     let outcome = job(&mut watcher());
-    outcome.map_err(Into::into)
+    // The job only knows that it was told to stop.
+    outcome
+        .map_err(|error| if console::check_interrupt().is_err() { Error::CtrlC.into() } else { error.into() })
 }
 
 fn watcher() -> impl FnMut(nand::Progress) -> bool {

@@ -14,6 +14,7 @@
 //! Whatever goes wrong panics, with the end of the console's transcript.
 
 mod board;
+pub mod builds;
 mod cable;
 mod entry;
 pub mod kernels;

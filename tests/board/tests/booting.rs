@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 use stepstone_board_tests::kernels::{self, noise, words};
-use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, loader};
+use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, loader, small_loader};
 use stepstone_formats::image::uimage::Contents;
 use stepstone_sim::{Fault, Key, NandPart, Rule, Stop, Until};
 
@@ -20,7 +20,7 @@ fn the_log_says_where_the_loader_came_from_and_why_nothing_boots() {
 }
 
 #[test]
-fn f2_variables_are_the_same_from_nor_and_nand_cold_and_warm() {
+fn variables_are_the_same_from_nor_and_nand_cold_and_warm() {
     let defaults = Board::ready().command("printenv");
     for (seed, setup) in (1..).zip([Setup::default(), Setup::default().in_nor()]) {
         let mut board = setup.config(|config| config.seed = seed).prompt();
@@ -36,18 +36,18 @@ fn f2_variables_are_the_same_from_nor_and_nand_cold_and_warm() {
 }
 
 #[test]
-fn f5_started_by_another_loader_it_says_so_and_installs_itself() {
+fn started_by_another_loader_it_says_so_and_installs_itself() {
     for address in [0x3000_0000, 0x3000_8000, 0x3200_0000, 0x33F8_0000] {
         let mut board = Setup::default().in_ram(address).start();
         assert!(board.wait_for_prompt().contains("from RAM"));
         board.confirm("install loader");
-        assert!(board.nand().data(0, loader().len()) == loader());
+        assert!(board.nand().data(0, small_loader().len()) == small_loader());
         assert!(board.restart().contains("from NAND"));
     }
 }
 
 #[test]
-fn f5_go_starts_another_copy_of_the_loader() {
+fn go_starts_another_copy_of_the_loader() {
     let mut board = Board::ready();
     board.download(loader());
     assert!(board.try_command("go 32000000").contains("from RAM"));
@@ -55,7 +55,7 @@ fn f5_go_starts_another_copy_of_the_loader() {
 }
 
 #[test]
-fn f16_linux_gets_its_machine_number_tags_and_processor_state() {
+fn linux_gets_its_machine_number_tags_and_processor_state() {
     let kernel = kernels::zimage(50_000);
     let mut board = Setup::default().write("kernel", &kernel).start();
     let entry = board.entry();
@@ -76,7 +76,7 @@ fn f16_linux_gets_its_machine_number_tags_and_processor_state() {
 }
 
 #[test]
-fn f7_every_chip_boots_a_kernel_across_a_bad_block_and_from_nor_too() {
+fn every_chip_boots_a_kernel_across_a_bad_block_and_from_nor_too() {
     let kernel = kernels::zimage(300_001);
     for part in NandPart::ALL {
         let second_block = 0x6_0000 / (part.pages_per_block() * part.page_size() as u32) + 1;
@@ -88,7 +88,7 @@ fn f7_every_chip_boots_a_kernel_across_a_bad_block_and_from_nor_too() {
 }
 
 #[test]
-fn f9_a_kernel_boots_with_one_flip_in_a_step_and_is_refused_with_two() {
+fn a_kernel_boots_with_one_flip_in_a_step_and_is_refused_with_two() {
     let kernel = kernels::zimage(50_000);
     let flip = |byte| Fault::BitFlip { page: 0x6_0000 / 2048 + 5, byte, bit: 3 };
     let raw = kernels::raw_image(50_000);
@@ -104,9 +104,9 @@ fn f9_a_kernel_boots_with_one_flip_in_a_step_and_is_refused_with_two() {
 }
 
 #[test]
-fn f17_kernels_of_any_size_arrive_whole_with_no_change_of_settings() {
+fn kernels_of_any_size_arrive_whole_with_no_change_of_settings() {
     let mut board = Board::ready();
-    for length in [19 * MIB / 10, 9 * MIB / 2] {
+    for length in [19 * MIB / 10, 22 * MIB / 5] {
         let (zimage, raw) = (kernels::zimage(length), kernels::raw_image(length + 4));
         for (file, kernel) in [(&zimage, &zimage), (&kernels::uimage(&raw), &raw)] {
             board.install("kernel", file);
@@ -118,7 +118,7 @@ fn f17_kernels_of_any_size_arrive_whole_with_no_change_of_settings() {
 }
 
 #[test]
-fn f17_a_damaged_or_foreign_kernel_is_refused_with_the_reason() {
+fn a_damaged_or_foreign_kernel_is_refused_with_the_reason() {
     let whole = kernels::uimage(&kernels::raw_image(20_000));
     let changed = |at: usize| [&whole[..at], &[!whole[at]], &whole[at + 1..]].concat();
     let other_board =
@@ -160,7 +160,7 @@ fn only_the_kernels_own_pages_are_read() {
 }
 
 #[test]
-fn f18_a_uimage_boots_wherever_it_was_downloaded() {
+fn a_uimage_boots_wherever_it_was_downloaded() {
     let payload = kernels::raw_image(40_000);
     let at_prompt = Board::ready();
     for entry in [LINUX, LINUX + 64] {
@@ -174,15 +174,15 @@ fn f18_a_uimage_boots_wherever_it_was_downloaded() {
 }
 
 #[test]
-fn f18_a_kernel_for_the_loaders_own_ram_is_refused_with_the_ranges() {
+fn a_kernel_for_the_loaders_own_ram_is_refused_with_the_ranges() {
     let mut board = Board::ready();
-    let at = 0x33EF_F000;
+    let at = 0x33DF_F000;
     board.download(&kernels::uimage_with(&kernels::raw_image(0x2000), |h| (h.load, h.entry) = (at, at)));
-    board.refuses("bootm", "33eff000-33f01000 is outside free RAM 30000000-33f00000");
+    board.refuses("bootm", "33dff000-33e01000 is outside free RAM 30000000-33e00000");
 }
 
 #[test]
-fn f19_a_kernel_that_unpacks_16_mib_harms_neither_initrd_nor_tags() {
+fn a_kernel_that_unpacks_16_mib_harms_neither_initrd_nor_tags() {
     let (kernel, initrd) = (kernels::unpacking_zimage(10_000, 16 << 20), noise(123_457));
     let mut board = Setup::default().install("kernel", &kernels::multi(&[&kernel, &initrd])).prompt();
     let by_default = board.clone().boot("boot");

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 use stepstone_board_tests::kernels::{self, noise};
-use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, geometry, loader};
+use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, geometry, loader, small_loader};
 use stepstone_sim::{BootSwitch, Fault, FlashAction, NandPart, NorPart, Rule, Until};
 
 const BOTH_PAGE_SIZES: [NandPart; 2] = [NandPart::K9F1208, NandPart::K9F1G08];
@@ -26,7 +26,7 @@ fn bad_blocks(board: &mut Board) -> Vec<String> {
 }
 
 #[test]
-fn f6_the_loader_is_installed_around_bad_blocks_and_boots() {
+fn the_loader_is_installed_around_bad_blocks_and_boots() {
     for part in BOTH_PAGE_SIZES {
         for blocks in [&[1][..], &[1, 2], &[2]] {
             for mark in [Fault::BadBlock, Fault::BadBlockSecondPage] {
@@ -38,14 +38,17 @@ fn f6_the_loader_is_installed_around_bad_blocks_and_boots() {
                 board.power_cycle_from(BootSwitch::Nand);
                 board.stop_at_prompt();
                 let header = stepstone_formats::program::Header::read(loader()).unwrap();
-                assert!(board.memory(header.run_address, loader().len()) == loader(), "{part:?} {blocks:?}");
+                assert!(
+                    board.memory(header.run_address, small_loader().len()) == small_loader(),
+                    "{part:?} {blocks:?}"
+                );
             }
         }
     }
 }
 
 #[test]
-fn f7_every_chip_reports_its_shape_keeps_settings_and_holds_data_to_its_last_block() {
+fn every_chip_reports_its_shape_keeps_settings_and_holds_data_to_its_last_block() {
     for part in NandPart::ALL {
         let (shape, mut board) = (geometry(part), Setup::new(part).prompt());
         let info = board.command("nand info");
@@ -93,7 +96,7 @@ fn reference_page(data: &[u8], order: &str) -> Vec<u8> {
 }
 
 #[test]
-fn f8_pages_match_linuxs_layout_in_both_directions_and_another_layout_is_an_error() {
+fn pages_match_linuxs_layout_in_both_directions_and_another_layout_is_an_error() {
     for part in BOTH_PAGE_SIZES {
         for order in ["soft", "hard"] {
             let mut board = Setup::new(part).set("nand_ecc", order).prompt();
@@ -120,7 +123,7 @@ fn with_good_mark(mut page: Vec<u8>, part: NandPart) -> Vec<u8> {
 }
 
 #[test]
-fn f9_every_single_flip_in_a_step_is_repaired_and_two_fail_the_command() {
+fn every_single_flip_in_a_step_is_repaired_and_two_fail_the_command() {
     const DATA_BITS: u32 = 256 * 8;
     const PAGES: u32 = DATA_BITS + 3 * 8;
     let data = noise(512 * (PAGES as usize + 1));
@@ -136,7 +139,7 @@ fn f9_every_single_flip_in_a_step_is_repaired_and_two_fail_the_command() {
 }
 
 #[test]
-fn f10_blank_pages_of_a_file_system_are_never_programmed() {
+fn blank_pages_of_a_file_system_are_never_programmed() {
     let ubi = [&b"UBI#\x01"[..], &[0; 11], &[0, 0, 8, 0, 0, 0, 16, 0]].concat();
     for head in [&ubi[..], b"\x85\x19\x03\x20"] {
         let mut block = [head, &noise(3 * 2048 - head.len())].concat();
@@ -158,7 +161,7 @@ fn f10_blank_pages_of_a_file_system_are_never_programmed() {
 }
 
 #[test]
-fn f11_yaffs2_tags_go_to_the_free_spare_bytes() {
+fn yaffs2_tags_go_to_the_free_spare_bytes() {
     let object_header = [kernels::words(&[3, 1]), vec![0xFF; 2], noise(2038)].concat();
     let tags = [vec![0; 4], noise(24)].concat();
     let image = [object_header.clone(), tags.clone(), vec![0xFF; 36]].concat().repeat(70);
@@ -179,7 +182,7 @@ fn f11_yaffs2_tags_go_to_the_free_spare_bytes() {
 }
 
 #[test]
-fn f12_blocks_that_fail_during_an_install_are_retired_for_good() {
+fn blocks_that_fail_during_an_install_are_retired_for_good() {
     let kernel = kernels::zimage(4 * BLOCK);
     let mut board =
         Setup::default().fault(Fault::FailErase(4)).fault(Fault::FailProgram(6 * 64 + 9)).prompt();
@@ -191,11 +194,12 @@ fn f12_blocks_that_fail_during_an_install_are_retired_for_good() {
 }
 
 #[test]
-fn f13_a_slow_chip_with_one_program_per_page_goes_through_a_whole_update() {
+fn a_slow_chip_with_one_program_per_page_goes_through_a_whole_update() {
     for part in BOTH_PAGE_SIZES {
         let kernel = kernels::zimage(40_000);
         let mut board = Setup::new(part).fault(Fault::OneProgramPerPage).fault(Fault::Slowest).prompt();
-        board.confirm("install loader");
+        board.download(&stepstone_board_tests::builds::other_build(b'X').file);
+        board.confirm("install loader small");
         board.command("setenv kept yes; saveenv; slot layout");
         board.install("kernel", &kernel);
         assert!(board.boot("boot").log.contains("trial 1 of 3"));
@@ -206,13 +210,16 @@ fn f13_a_slow_chip_with_one_program_per_page_goes_through_a_whole_update() {
 }
 
 #[test]
-fn f14_only_a_confirmed_scrub_of_a_named_range_loses_a_factory_mark() {
+fn only_a_confirmed_scrub_of_a_named_range_loses_a_factory_mark() {
     let mut board = Setup::default().fault(Fault::BadBlock(7)).fault(Fault::BadBlockSecondPage(900)).prompt();
     let before = board.nand().clone();
     let output = board.confirm("nand erase.chip");
     assert_eq!(board.flash_log().len(), 1022);
     assert!(output.contains("bad block 000e0000") && output.contains("bad block 07080000"), "{output}");
-    assert_eq!(board.nand().blocks_differing_from(&before), [0]);
+    assert!(
+        board.nand().blocks_differing_from(&before).iter().all(|block| [0, 39, 40, 41, 42].contains(block)),
+        "only the loaders were there"
+    );
 
     board.command("nand markbad 200000; nand markbad 220000");
     let before = board.nand().clone();
@@ -228,7 +235,7 @@ fn f14_only_a_confirmed_scrub_of_a_named_range_loses_a_factory_mark() {
 }
 
 #[test]
-fn f15_what_fits_the_good_blocks_reads_back_and_one_byte_more_is_refused() {
+fn what_fits_the_good_blocks_reads_back_and_one_byte_more_is_refused() {
     let mut board = with_data_partition().fault(Fault::BadBlock(44)).write("root", &noise(5000)).prompt();
     let before = board.nand().clone();
     for length in [3 * BLOCK, BLOCK + 12_345] {
@@ -248,7 +255,7 @@ fn f15_what_fits_the_good_blocks_reads_back_and_one_byte_more_is_refused() {
 }
 
 #[test]
-fn f25_settings_survive_a_bad_block_and_with_none_left_saving_says_so() {
+fn settings_survive_a_bad_block_and_with_none_left_saving_says_so() {
     for (part, blocks) in [(NandPart::K9F1208, 16..24), (NandPart::K9F1G08, 1..3)] {
         let setup = Setup::new(part).fault(Fault::BadBlock(blocks.start));
         let mut board = setup.clone().prompt();
@@ -267,7 +274,7 @@ fn f25_settings_survive_a_bad_block_and_with_none_left_saving_says_so() {
 }
 
 #[test]
-fn f27_a_save_changes_only_the_settings_and_everyone_agrees_where_those_are() {
+fn a_save_changes_only_the_settings_and_everyone_agrees_where_those_are() {
     for part in NandPart::ALL {
         let setup = Setup::new(part).install("kernel", &kernels::zimage(1000));
         for setup in [setup.clone(), setup.in_nor()] {
@@ -292,7 +299,8 @@ fn f27_a_save_changes_only_the_settings_and_everyone_agrees_where_those_are() {
 
 #[test]
 fn a_slip_never_costs_the_loader() {
-    let mut board = Setup::default().in_nor().write("loader", loader()).prompt();
+    let mut board =
+        Setup::default().in_nor().write("loader", &stepstone_board_tests::example("hello").flat).prompt();
     board.download(loader());
     for command in [
         "install loader",
@@ -308,7 +316,7 @@ fn a_slip_never_costs_the_loader() {
     board.refuses("install settings", "saveenv");
     board.refuses("nand markbad 0", "block 0");
     board.refuses("nand write 32000000 0 800", "not erased");
-    board.refuses("nand read 33ef0000 kernel", "outside free RAM");
+    board.refuses("nand read 33df0000 kernel", "outside free RAM");
     board.refuses("nand erase 60001 20000", "multiple of");
     board.refuses("nand erase kernel 500001", "only 0x500000");
     board.refuses("nand erase 8000000", "past the end");
@@ -378,7 +386,7 @@ fn a_root_can_come_in_pieces() {
 #[test]
 fn a_piece_goes_only_to_the_partition_named_and_a_slip_does_not_end_the_install() {
     let file = noise(BLOCK + 777);
-    let mut board = Setup::default().set("mtdparts", "nand:512k@384k(one),512k(two)").prompt();
+    let mut board = Setup::default().set("mtdparts", "nand:512k@384k(one),512k(two)").in_nor().prompt();
     board.download(&file[..BLOCK]);
     board.command(&format!("install one {:x}", file.len()));
     board.refuses("install one more", "download a file first");
@@ -405,7 +413,7 @@ fn raw_pages_go_out_and_back_with_their_spare_bytes() {
 fn health_counts_repairs_and_worn_settings_are_rewritten_once() {
     let flip = |page, byte| Fault::BitFlip { page, byte, bit: 1 };
     let setup = Setup::default().set("kept", "yes").install("kernel", &kernels::zimage(9000));
-    let mut board = setup.fault(flip(64, 20)).fault(flip(193, 7)).fault(flip(194, 7)).start();
+    let mut board = setup.fault(flip(64, 20)).fault(flip(193, 7)).fault(flip(194, 7)).in_nor().start();
     assert!(board.stop_at_prompt().contains("Settings rewritten"));
     assert!(!board.restart().contains("rewritten"));
     assert_eq!(board.command("echo $kept"), "yes\n");

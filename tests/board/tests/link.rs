@@ -1,7 +1,8 @@
 //! The host program's serial library against the loader, in board time.
 
 use std::time::Duration;
-use stepstone_board_tests::{Board, Cable, Setup, kernels, loader};
+use stepstone_board_tests::builds::other_build;
+use stepstone_board_tests::{Board, Cable, Setup, kernels};
 use stepstone_remote::{Error, Event, Link, Options, Serial};
 use stepstone_sim::{Fault, Rule};
 
@@ -29,7 +30,7 @@ fn flash(board: &mut Board, files: &[(&str, &[u8])]) -> Result<String, Error> {
 fn flash_catches_a_booting_board_and_installs_what_then_boots() {
     let mut board = Setup::default().install("kernel", &kernels::zimage(5000)).start();
     let kernel = kernels::raw_image(30_000);
-    let notes = flash(&mut board, &[("loader", loader()), ("kernel", &kernel)]).unwrap();
+    let notes = flash(&mut board, &[("loader", &other_build(b'X').file), ("kernel", &kernel)]).unwrap();
     assert_eq!(notes.matches("installed and verified").count(), 2, "{notes}");
     assert!(!notes.contains("lower rate"), "{notes}");
     board.power_cycle();

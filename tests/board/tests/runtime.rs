@@ -32,7 +32,7 @@ fn functions<'a>(names: &'a str, program: &str) -> Vec<&'a str> {
 }
 
 #[test]
-fn f3_timer_and_key_interrupts_arrive_after_nand_and_nor_boot() {
+fn timer_and_key_interrupts_arrive_after_nand_and_nor_boot() {
     let setup = Setup::default().program(&example("interrupts").flat);
     for mut board in [setup.clone().start(), setup.in_nor().start()] {
         board.wait_for("K2\r\n");
@@ -43,8 +43,8 @@ fn f3_timer_and_key_interrupts_arrive_after_nand_and_nor_boot() {
 }
 
 #[test]
-fn f3_the_loaders_tick_goes_on_while_nor_is_erased() {
-    let tick = stepstone_board_tests::loaders().small.symbol("TIMER0").unwrap();
+fn the_loaders_tick_goes_on_while_nor_is_erased() {
+    let tick = stepstone_board_tests::loaders().full.symbol("TIMER0").unwrap();
     let mut board = Setup::default().in_nor().prompt();
     board.type_line("nor erase 100000 1000");
     board.wait_for("[y/N] ");
@@ -131,7 +131,7 @@ fn each_mode_has_its_own_aligned_stack() {
 }
 
 #[test]
-fn f3_each_fault_gives_its_cause_and_the_right_backtrace() {
+fn each_fault_gives_its_cause_and_the_right_backtrace() {
     let firmware = test_program("faults");
     let mut ready = Setup::default().program(&firmware.flat).in_nor().start();
     ready.wait_for("ready");

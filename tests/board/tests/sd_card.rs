@@ -67,7 +67,7 @@ fn beeps(board: &mut Board) -> Vec<usize> {
 }
 
 #[test]
-fn f23_a_fragmented_long_named_file_loads_from_every_kind_of_card() {
+fn a_fragmented_long_named_file_loads_from_every_kind_of_card() {
     let file = kernels::noise(100_001);
     let mut board = Board::ready();
     for kind in [FatType::Fat16, FatType::Fat32] {
@@ -93,7 +93,7 @@ fn f23_a_fragmented_long_named_file_loads_from_every_kind_of_card() {
 }
 
 #[test]
-fn f23_no_card_exfat_and_a_looping_chain_each_have_their_error() {
+fn no_card_exfat_and_a_looping_chain_each_have_their_error() {
     let mut board = Board::ready();
     board.refuses("fatload mmc 0 32000000 f", "no SD card");
     let mut volume = volume(FatType::Fat16, &[("f", &[1; 5000])]);
@@ -167,8 +167,9 @@ fn one_bad_file_or_line_stops_the_install_before_the_first_erase() {
     ] {
         let mut board = Setup::default().in_nor().start();
         insert(&mut board, &[("stepstone.ini", text.as_bytes()), ("k", &kernel)]);
-        board.wait_for(reason);
+        board.wait_for("Following");
         assert_eq!((beeps(&mut board), board.leds()), (vec![500; 3], [true, false, false, true]));
+        assert!(board.transcript().contains(reason));
         assert!(board.flash_log().is_empty());
     }
 }

@@ -8,7 +8,8 @@ const TUTORIAL_PARTITIONS: &str = "mtdparts=mini2440-nand:256k@0(u-boot),128k(en
 
 #[test]
 fn every_form_of_erase_takes_exactly_its_blocks() {
-    let at_prompt = Board::ready();
+    // With the loaders in NOR, there is no loader slot to spare.
+    let at_prompt = Setup::default().in_nor().prompt();
     for (command, blocks) in [
         ("nand erase kernel", 3..43),
         ("nand erase 60000 500000", 3..43),

@@ -1,10 +1,11 @@
 //! What a board with two slots does when nobody is at the console. The power cuts are in `tests/soak`.
 
 use std::time::Duration;
+use stepstone_board_tests::builds::other_build;
 use stepstone_board_tests::{Board, Entry, Setup, geometry, kernels, loader};
 use stepstone_sim::{BootSwitch, Fault, FlashAction, NandPart, NorImage, ResetCause, Stop, Until};
 
-const SLOT_B_KERNEL: u32 = 0x402_0000;
+const SLOT_B_KERNEL: u32 = 0x3F6_0000;
 
 fn old() -> Vec<u8> {
     kernels::zimage(5000)
@@ -33,7 +34,7 @@ fn assert_slot_a(entry: &Entry) {
 }
 
 #[test]
-fn f29_power_cuts_after_the_kernel_starts_cost_a_confirmed_slot_nothing() {
+fn power_cuts_after_the_kernel_starts_cost_a_confirmed_slot_nothing() {
     for setup in [slot_a_only(), slot_a_only().install("kernel_b", &new())] {
         let mut board = setup.start();
         for _ in 0..20 {
@@ -45,7 +46,7 @@ fn f29_power_cuts_after_the_kernel_starts_cost_a_confirmed_slot_nothing() {
 }
 
 #[test]
-fn f29_with_no_tries_left_the_one_intact_kernel_boots_and_the_log_says_why() {
+fn with_no_tries_left_the_one_intact_kernel_boots_and_the_log_says_why() {
     let mut board =
         on_trial(Setup::default().two_slots()).set("bootcount", "3").install("kernel_b", &new()).start();
     for _ in 0..2 {
@@ -58,7 +59,7 @@ fn f29_with_no_tries_left_the_one_intact_kernel_boots_and_the_log_says_why() {
 }
 
 #[test]
-fn f30_a_kernel_that_is_unreadable_or_fails_its_checksum_gives_way_in_the_same_boot() {
+fn a_kernel_that_is_unreadable_or_fails_its_checksum_gives_way_in_the_same_boot() {
     let mut wrong = kernels::uimage(&new());
     wrong[3000] ^= 1;
     let flip = |byte| Fault::BitFlip { page: SLOT_B_KERNEL / 2048 + 1, byte, bit: 0 };
@@ -77,7 +78,7 @@ fn f30_a_kernel_that_is_unreadable_or_fails_its_checksum_gives_way_in_the_same_b
 }
 
 #[test]
-fn f30_a_kernel_that_hangs_is_reset_by_the_watchdog_until_its_tries_are_used() {
+fn a_kernel_that_hangs_is_reset_by_the_watchdog_until_its_tries_are_used() {
     let mut board = on_trial(slot_a_only()).set("bootlimit", "2").install("kernel_b", &new()).start();
     for _ in 0..2 {
         let entry = board.entry();
@@ -105,12 +106,13 @@ fn the_boot_block_is_open_only_for_its_own_writes_and_nor_is_the_way_back() {
     for part in [NandPart::K9F1208, NandPart::K9F1G08] {
         let setup = Setup::new(part).install("kernel", &old()).set("machid", "123");
         let mut board = setup.config(|config| config.nor = NorImage::Bytes(loader().to_vec())).prompt();
-        board.download(loader());
+        let new = other_build(b'X').small.flat;
+        board.download(&new);
 
         let mut whole = board.clone();
         whole.confirm("install loader");
-        let pages = loader().len().div_ceil(part.page_size());
-        let blocks = loader().len().div_ceil(geometry(part).block_size() as usize);
+        let pages = new.len().div_ceil(part.page_size());
+        let blocks = new.len().div_ceil(geometry(part).block_size() as usize);
         assert!(
             whole.flash_log().len() <= pages + blocks && whole.flash_log()[0].action == FlashAction::Erase(0)
         );
