@@ -11,6 +11,8 @@ use embedded_hal::i2c::{self, ErrorKind, NoAcknowledgeSource, Operation};
 /// SMBus's limit on holding the clock low, which is the only one there is.
 const TIMEOUT_US: u32 = 35_000;
 const BUS_HZ: u32 = 100_000;
+/// The manual wants the glitch filter on whenever SDA is an input. SDA also changes 5 PCLKs after the clock.
+const IICLC_FILTER_AND_DELAY: u32 = 1 << 2 | 1;
 
 bitflags! {
     #[derive(Clone, Copy)]
@@ -40,6 +42,7 @@ struct Registers {
     iicstat: Register,
     iicadd: Register,
     iicds: Register,
+    iiclc: Register,
 }
 
 /// The I2C bus. It serves any driver written for `embedded-hal`.
@@ -58,6 +61,7 @@ impl I2c {
         pins.into_iter().for_each(|mut pin| pin.set_function(Function::Peripheral));
         let divider = Clocks::read().pclk.div_ceil(512 * BUS_HZ);
         let control = (Iiccon::INTERRUPT | Iiccon::PCLK_BY_512).bits() | (divider - 1);
+        registers.iiclc.write(IICLC_FILTER_AND_DELAY);
         registers.iiccon.write(control);
         registers.iicstat.write(Iicstat::OUTPUT.bits());
         Self { registers, control }

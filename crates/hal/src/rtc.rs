@@ -133,7 +133,8 @@ impl Rtc {
 
     /// Requests `RTC_TICK` every `ticks` 128ths of a second, which is kept within 2 to 128; 0 stops it.
     pub fn set_tick(&mut self, ticks: u8) {
-        self.0.ticnt.0.write(if ticks == 0 { 0 } else { TICNT_ON | (ticks.clamp(2, 128) - 1) });
+        let ticnt = &self.0.ticnt.0;
+        self.open(|_| ticnt.write(if ticks == 0 { 0 } else { TICNT_ON | (ticks.clamp(2, 128) - 1) }));
     }
 }
 

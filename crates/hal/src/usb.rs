@@ -198,9 +198,10 @@ impl UsbBus for Bus<'_> {
             registers.maxp.0.write(BULK_PACKET as u8 / 8);
             registers.in_csr2.0.write(if endpoint.is_in() { DIRECTION_IN } else { 0 });
             registers.out_csr2.0.write(0);
-            // A flush drops one packet, and the FIFO holds two.
+            // A flush drops one packet, and the FIFO holds two. The manual allows none of an empty OUT FIFO.
             for _ in 0..2 {
-                csr.write(bits.flush | bits.clear_toggle);
+                let may_flush = endpoint.is_in() || csr.read() & PACKET_READY != 0;
+                csr.write(if may_flush { bits.flush } else { 0 } | bits.clear_toggle);
             }
             csr.write(0);
         }
