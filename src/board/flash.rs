@@ -4,6 +4,7 @@ use core::mem::MaybeUninit;
 use stepstone_hal::dma::Dma;
 use stepstone_hal::nand::{Ahead, Landing, Nand};
 use stepstone_hal::peripherals::{DmaUnit, NandUnit};
+use stepstone_hal::time::TimedOut;
 use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
 
 /// The NAND chip, or why there is none. A board started from NOR or RAM works without it.
@@ -25,8 +26,8 @@ impl Flash {
         let landing = &raw mut LANDING;
         // SAFETY: `probe` took both tokens, and the driver that this replaces is not used again.
         self.0 = unsafe {
-            Nand::probe()
-                .map(|nand| Driver { nand, ahead: Ahead::new(Dma::new(DmaUnit::steal(0)), &mut *landing) })
+            let ahead = Ahead::new(Dma::new(DmaUnit::steal(0)), &mut *landing);
+            Nand::probe().map(|nand| Driver { nand, ahead, dma: DmaUse::NotYet, page: Page(0) })
         };
     }
 
@@ -47,12 +48,34 @@ impl Flash {
 pub struct Driver {
     nand: Nand,
     ahead: Ahead,
+    dma: DmaUse,
+    /// The page last asked for.
+    page: Page,
+}
+
+/// No board is known to have read NAND by DMA at our timing, so nothing may depend on it.
+#[derive(Clone, Copy, PartialEq)]
+enum DmaUse {
+    NotYet,
+    Used,
+    /// The core does all the reading.
+    GivenUp,
 }
 
 impl Driver {
     /// The chip's first four ID bytes.
     pub fn id(&self) -> [u8; 4] {
         self.nand.id()
+    }
+
+    /// Leaves DMA off from now on, and says whether it has brought any page. If so, a read that has failed is
+    /// worth another try. ECC cannot be the judge, since it takes half of all garbled bytes for one flipped bit.
+    pub fn give_up_dma(&mut self) -> bool {
+        let was_used = self.dma == DmaUse::Used;
+        if was_used {
+            self.dma = DmaUse::GivenUp;
+        }
+        was_used
     }
 
     /// The chip, once DMA has left it alone.
@@ -77,6 +100,7 @@ impl Chip for Driver {
 
     #[inline(never)]
     fn start_read(&mut self, page: Page) -> Result<(), Error> {
+        self.page = page;
         start_read(self.idle(), page)
     }
 
@@ -86,9 +110,19 @@ impl Chip for Driver {
 
     #[inline(never)]
     fn read_on(&mut self, buffer: &mut PageBuffer, next: Option<Page>) -> Result<(), Error> {
-        let landed = if self.ahead.is_started() { self.ahead.finish()? } else { &[] };
+        let landed = match self.ahead.is_started().then(|| self.ahead.finish()) {
+            Some(Ok(words)) => words,
+            Some(Err(TimedOut)) => {
+                // The chip is somewhere in the middle of the page.
+                self.dma = DmaUse::GivenUp;
+                start_read(&mut self.nand, self.page)?;
+                &[]
+            }
+            None => &[],
+        };
         self.nand.finish_read_from(landed.len(), buffer)?;
         if let Some(next) = next {
+            self.page = next;
             start_read(&mut self.nand, next)?;
         }
         if !landed.is_empty() {
@@ -98,6 +132,10 @@ impl Chip for Driver {
     }
 
     fn read_ahead(&mut self) -> Result<(), Error> {
+        if self.dma == DmaUse::GivenUp {
+            return Ok(());
+        }
+        self.dma = DmaUse::Used;
         self.ahead.start(&mut self.nand)
     }
 

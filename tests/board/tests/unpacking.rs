@@ -1,9 +1,11 @@
 //! Packed kernels, which are unpacked from flash while DMA brings the next page.
 
 use stepstone_board_tests::{Setup, kernels};
-use stepstone_sim::{Fault, NandPart};
+use stepstone_sim::{Fault, NandPart, RegisterAccess};
 
 const KERNEL_OFFSET: u32 = 0x6_0000;
+const DMASKTRIG0: u32 = 0x4B00_0020;
+const ON: u32 = 1 << 1;
 const PARTS: [NandPart; 2] = [NandPart::K9F1G08, NandPart::K9F1208];
 
 /// A raw Image with noise, runs of zeros, and repeats from near and far.
@@ -23,8 +25,6 @@ fn image() -> Vec<u8> {
 
 #[test]
 fn each_form_boots_from_worn_flash_and_leaves_no_dma_running() {
-    const DMASKTRIG0: u32 = 0x4B00_0020;
-    const ON: u32 = 1 << 1;
     let image = image();
     for (part, (form, file)) in
         PARTS.into_iter().flat_map(|part| kernels::packed_forms(&image).map(|f| (part, f)))
@@ -81,4 +81,31 @@ fn damage_that_stops_the_unpacker_early_is_blamed_on_the_checksum() {
         let log = Setup::default().write("kernel", &file).start().wait_for_prompt();
         assert!(log.contains("CRC is"), "{form}:\n{log}");
     }
+}
+
+/// Boots each packed form on each kind of page with faulty DMA. Returns the most transfers that a boot started.
+fn most_transfers_with(fault: Fault) -> usize {
+    let image = &image()[..200_000];
+    let boot = |(part, (form, file)): (NandPart, (&str, Vec<u8>))| {
+        let mut board = Setup::new(part).fault(fault).install("kernel", &file).start();
+        board.trace_registers(true);
+        assert!(board.entry().runs(image), "{form} on the {part:?}");
+        let starts = |access: &&RegisterAccess| {
+            access.address == DMASKTRIG0 && access.written && access.value & ON != 0
+        };
+        board.take_trace().iter().filter(starts).count()
+    };
+    PARTS
+        .into_iter()
+        .flat_map(|part| kernels::packed_forms(image).map(|f| (part, f)))
+        .map(boot)
+        .max()
+        .unwrap()
+}
+
+#[test]
+fn a_dma_that_stalls_is_left_off_and_the_core_reads_that_page_again() {
+    assert_eq!(most_transfers_with(Fault::DmaStall(0)), 1);
+    // A small page is 32 bursts.
+    assert_eq!(most_transfers_with(Fault::DmaStall(5 * 32 + 7)), 6);
 }

@@ -7,6 +7,7 @@
 use super::Nand;
 use crate::dma::Dma;
 use crate::memory;
+use crate::time::TimedOut;
 use core::mem::MaybeUninit;
 use stepstone_nand::{Error, MAX_PAGE};
 
@@ -54,11 +55,11 @@ impl Ahead {
         self.words != 0
     }
 
-    /// Waits for the data, and returns it.
+    /// Waits for the data, and returns it. If it never comes, the page must be asked for again.
     #[inline(never)]
-    pub fn finish(&mut self) -> Result<&[u32], Error> {
+    pub fn finish(&mut self) -> Result<&[u32], TimedOut> {
         let words = core::mem::take(&mut self.words);
-        self.dma.wait(words).or(Err(Error::NeverReady))?;
+        self.dma.wait(words)?;
         // SAFETY: DMA has filled these words, and starts again only when they are no longer borrowed.
         Ok(unsafe { core::slice::from_raw_parts(self.landing, words) })
     }
