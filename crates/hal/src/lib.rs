@@ -5,6 +5,7 @@
 
 pub mod nand;
 
+pub mod adc;
 pub mod clock;
 pub mod cpu;
 #[cfg(feature = "ethernet")]
@@ -14,6 +15,7 @@ pub mod eint;
 pub mod gpio;
 pub mod i2c;
 pub mod interrupt;
+pub mod lcd;
 pub mod memory;
 pub mod nor;
 pub mod peripherals;
@@ -21,6 +23,7 @@ pub mod pwm;
 pub mod register;
 pub mod rtc;
 pub mod sd;
+pub mod spi;
 pub mod time;
 pub mod timer;
 pub mod uart;

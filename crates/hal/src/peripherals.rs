@@ -29,6 +29,8 @@ tokens! {
     TimerUnit(unit);
     /// One of the DMA channels 0 to 3.
     DmaUnit(unit);
+    /// SPI 0, with GPE11 to GPE13, or SPI 1, with GPG5 to GPG7.
+    SpiUnit(unit);
     /// The watchdog timer.
     WatchdogUnit;
     /// The I2C controller, with GPE14 and GPE15.
@@ -45,6 +47,10 @@ tokens! {
     SdUnit;
     /// The USB device controller.
     UsbDeviceUnit;
+    /// The LCD controller, with GPC1 to GPC4, GPC8 to GPC15, port D and GPG4.
+    LcdUnit;
+    /// The ADC and the touch screen.
+    AdcUnit;
 }
 
 /// Every token. The runtime hands this to `main`.
@@ -70,6 +76,10 @@ pub struct Peripherals {
     pub ethernet: EthernetUnit,
     pub sd: SdUnit,
     pub usb_device: UsbDeviceUnit,
+    pub spi0: SpiUnit,
+    pub spi1: SpiUnit,
+    pub lcd: LcdUnit,
+    pub adc: AdcUnit,
 }
 
 impl Peripherals {
@@ -103,6 +113,10 @@ impl Peripherals {
                 ethernet: EthernetUnit::steal(),
                 sd: SdUnit::steal(),
                 usb_device: UsbDeviceUnit::steal(),
+                spi0: SpiUnit::steal(0),
+                spi1: SpiUnit::steal(1),
+                lcd: LcdUnit::steal(),
+                adc: AdcUnit::steal(),
             }
         })
     }

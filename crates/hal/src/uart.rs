@@ -134,6 +134,8 @@ impl Uart {
         critical_section::with(|_| {
             if baud.from_fclk {
                 registers(0).ucon.update(UCON_FCLK_DIVIDER, (FCLK_DIVIDER - 6) << 12);
+                // Each port has a part of the divider, and all but one must be 0.
+                registers(1).ucon.update(UCON_FCLK_DIVIDER, 0);
                 registers(2).ucon.update(UCON_FCLK_DIVIDER, UCON2_FCLK_ON);
             }
             uart.ucon.update(UCON_CLOCK, if baud.from_fclk { UCON_CLOCK } else { 0 });
@@ -231,6 +233,13 @@ impl embedded_io::Write for Uart {
 impl embedded_io::WriteReady for Uart {
     fn write_ready(&mut self) -> Result<bool, Infallible> {
         Ok(self.has_room())
+    }
+}
+
+impl core::fmt::Write for Uart {
+    fn write_str(&mut self, text: &str) -> core::fmt::Result {
+        let Ok(()) = uWrite::write_str(self, text);
+        Ok(())
     }
 }
 

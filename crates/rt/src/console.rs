@@ -20,6 +20,14 @@ impl uWrite for Stdout {
     }
 }
 
+/// For `write!` and `writeln!`, which know floating point and every type's `Debug`, at the price of some KiB.
+impl core::fmt::Write for Stdout {
+    fn write_str(&mut self, text: &str) -> core::fmt::Result {
+        let Ok(()) = uWrite::write_str(self, text);
+        Ok(())
+    }
+}
+
 /// Sends text straight to the console's UART, with a carriage return before each line feed.
 pub fn write_polled(bytes: &[u8]) {
     let mut uart = board::console();

@@ -47,10 +47,10 @@ pub fn wrapped_rustc(rustc: &Path, arguments: &[OsString]) -> Result<Command, Er
     Ok(command)
 }
 
-/// A folder with `core` and `compiler_builtins` for this compiler, built the first time.
+/// A folder with `core`, `alloc` and `compiler_builtins` for this compiler, built the first time.
 fn prebuilt_core(library: &Path) -> Result<PathBuf, Error> {
     let compiler = rust_src::rustc(&["--version"])?.replace(['(', ')'], "").replace(' ', "-");
-    let folder = rust_src::cache().join(format!("core-{compiler}"));
+    let folder = rust_src::cache().join(format!("libraries-{compiler}"));
     let failed = |error| Error::File(folder.clone(), error);
     // Cargo runs several compilers at once. One builds, and the others wait for it.
     fs::create_dir_all(rust_src::cache()).map_err(failed)?;
@@ -64,22 +64,27 @@ fn prebuilt_core(library: &Path) -> Result<PathBuf, Error> {
         let flags = [&rustflags(library)[..], &["-Cembed-bitcode=yes".to_owned()]].concat().join("\x1F");
         let mut cargo = cargo("build", scratch.path())?;
         cargo.current_dir(&scratch).env("CARGO_ENCODED_RUSTFLAGS", flags).env("RUSTC_WRAPPER", "");
+        // The user's own build folder, if any, is locked by the cargo that is waiting for us.
+        cargo.env("CARGO_BUILD_BUILD_DIR", scratch.path()).arg("--message-format=json-render-diagnostics");
         let output = cargo.output().map_err(Error::NoCompiler)?;
         if !output.status.success() {
             return Err(Error::Build(String::from_utf8_lossy(&output.stderr).into_owned()));
         }
-        keep(&scratch.path().join(TARGET).join("firmware/deps"), &folder).map_err(failed)?;
+        keep(&output.stdout, &scratch.path().join("kept"), &folder).map_err(failed)?;
     }
     Ok(folder)
 }
 
-/// Moves the built libraries to `folder`, all or none.
-fn keep(built: &Path, folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(built)? {
-        let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "d") {
-            fs::remove_file(path)?;
+/// Puts the board's libraries that cargo's `messages` name in `folder`, all or none. Only cargo knows where in its
+/// own folders they are.
+fn keep(messages: &[u8], staging: &Path, folder: &Path) -> io::Result<()> {
+    fs::create_dir(staging)?;
+    for message in serde_json::Deserializer::from_slice(messages).into_iter::<serde_json::Value>() {
+        let message = message?;
+        let files = message["filenames"].as_array().into_iter().flatten().filter_map(|name| name.as_str());
+        for file in files.map(Path::new).filter(|file| file.iter().any(|part| part == TARGET)) {
+            fs::copy(file, staging.join(file.file_name().unwrap_or_default()))?;
         }
     }
-    fs::rename(built, folder)
+    fs::rename(staging, folder)
 }
