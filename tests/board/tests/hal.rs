@@ -10,7 +10,7 @@ fn boot(name: &str) -> Board {
 
 /// The test program, told which driver to exercise.
 fn exercise(letter: &str) -> Board {
-    let firmware = test_program("peripherals");
+    let firmware = test_program(if "asl".contains(letter) { "panel" } else { "peripherals" });
     let mut board = Setup::default().program(&firmware.flat).config(|config| config.baud = None).start();
     board.wait_for("after power-on, ready\r\n");
     board.send(letter);
@@ -104,4 +104,67 @@ fn the_watchdog_waits_while_fed_then_resets_and_is_named_as_the_cause() {
     let starved = board.now();
     board.wait_for("after watchdog, ready");
     assert!((99..=102).contains(&(board.resets()[1].1 - starved).as_millis()));
+}
+
+#[test]
+fn the_adc_reads_each_pin_afresh_and_follows_the_pen() {
+    let mut board = exercise("a");
+    board.set_analog(0, 100);
+    board.set_analog(3, 1023);
+    assert_eq!(board.wait_for("\n"), "100 1023 untouched\n");
+    for (touch, expected) in [(Some([10, 900]), "7 1023 touched at 10 900\n"), (None, "7 1023 untouched\n")] {
+        board.set_analog(0, 7);
+        board.touch(touch);
+        board.send(" ");
+        assert_eq!(board.wait_for("\n"), expected);
+    }
+}
+
+#[test]
+fn spi_pads_the_shorter_side_and_keeps_to_its_mode_and_rate() {
+    let mut board = exercise("s");
+    board.spi(0).replies.extend([10, 11, 12, 13, 14]);
+    board.spi(1).loopback = true;
+    assert_eq!(board.wait_for("done"), "[10, 11, 12] [13]\ndone");
+    let mut heard =
+        |unit| -> Vec<_> { board.spi(unit).heard.iter().map(|it| (it.byte, it.mode, it.hertz)).collect() };
+    assert_eq!(heard(0), [1, 0xFF, 0xFF, 2, 3].map(|byte| (byte, 0, 100_000)));
+    assert_eq!(heard(1), b"looped".map(|byte| (byte, 3, 12_500_000)));
+}
+
+#[test]
+fn every_panel_shows_its_frame_the_right_way_up() {
+    let (mut board, mut panels) = (exercise("l"), 0);
+    while let [name, width, height] = board.wait_for("\n").split_whitespace().collect::<Vec<_>>()[..] {
+        let screen = board.screen();
+        assert_eq!(
+            (screen.dark, [screen.width, screen.height].map(|n| n.to_string())),
+            (None, [width, height].map(String::from))
+        );
+        let (right, bottom) = (screen.width - 1, screen.height - 1);
+        let corners = [(0, 0), (right, 0), (right, bottom), (1, 0)]
+            .map(|(x, y)| screen.pixel(x, y).map(|level| level >> 4));
+        assert_eq!(corners, [[15, 0, 0], [0, 15, 0], [0, 0, 15], [8, 8, 8]], "{name}");
+        board.send(" ");
+        panels += 1;
+    }
+    assert!(panels == 17 && board.screen().dark.is_some());
+}
+
+#[test]
+fn embedded_graphics_draws_a_line_that_follows_the_pen_until_k1_wipes_it() {
+    const WHITE: [u8; 3] = [15; 3];
+    let mut board = boot("paint");
+    board.wait_for("Touch the screen");
+    for touch in [Some([0, 512]), Some([1023, 512]), None, Some([512, 1023]), None] {
+        board.touch(touch);
+        board.run_for(Duration::from_millis(60)).unwrap();
+    }
+    let colour = |board: &Board, x, y| board.screen().pixel(x, y).map(|level| level >> 4);
+    assert_eq!([colour(&board, 120, 159), colour(&board, 180, 239)], [[0, 0, 15], WHITE]);
+    let caption = board.screen();
+    assert!((8..100).any(|x| caption.pixel(x, 14) == [0; 3]));
+    board.press(Key::K1);
+    board.run_for(Duration::from_millis(60)).unwrap();
+    assert_eq!(colour(&board, 120, 159), WHITE);
 }
