@@ -11,7 +11,7 @@ use stepstone_hal::Peripherals;
 use stepstone_loader::board::{Board, heap};
 use stepstone_loader::boot::chain::Chain;
 use stepstone_loader::boot::note::Request;
-use stepstone_loader::boot::{self, guard, log};
+use stepstone_loader::boot::{self, guard, lock, log};
 use stepstone_loader::commands;
 use stepstone_loader::shell::Shell;
 
@@ -25,7 +25,7 @@ stepstone_rt::link_option!(tag = SMALL_TAG);
 fn main(chip: Peripherals) -> ! {
     // SAFETY: nothing else uses the RAM above our variables.
     unsafe { heap::init(stepstone_rt::layout::free()) };
-    let (board, shell) = (&mut Board::new(chip, None), Shell(&commands::SMALL));
+    let (board, shell) = (&mut Board::new(chip, None), Shell::<false>::new(&commands::SMALL));
     let failed = guard::begin(board);
 
     let settings = board.load_settings();
@@ -37,7 +37,7 @@ fn main(chip: Peripherals) -> ! {
     if full_loader.is_needed(board) {
         full_loader.start(board, Request::Boot);
     }
-    if !failed.has(guard::Loader::Small) {
+    if !failed.has(guard::Loader::Small) && !lock::wants_signatures(board) {
         // This returns only if there is nothing to boot, or someone wants the prompt.
         shell.autoboot(board);
     }

@@ -20,7 +20,8 @@ stepstone_rt::link_option!(flash_limit = FULL_LIMIT);
 fn main(chip: Peripherals) -> ! {
     // There is none if a debugger has loaded the ELF file.
     let note = Note::received();
-    let (board, shell) = (&mut Board::new(chip, note.map(|note| note.handed_over())), Shell(&full::FULL));
+    let (board, shell) =
+        (&mut Board::new(chip, note.map(|note| note.handed_over())), Shell::<true>::new(&full::FULL));
     // SAFETY: the console has taken what the small loader left in its variables, and only its image is still of use.
     unsafe { heap::init(board.small_loaders_ram()) };
 

@@ -7,6 +7,7 @@ pub mod ram;
 mod watchdog;
 
 use crate::errors;
+use alloc::boxed::Box;
 use console::Backlog;
 use core::ops::Range;
 use flash::Flash;
@@ -18,10 +19,10 @@ use stepstone_hal::peripherals::{EthernetUnit, NorUnit, SdUnit, UsbDeviceUnit};
 use stepstone_hal::time::Instant;
 use stepstone_hal::watchdog::{ResetCause, Watchdog};
 use stepstone_rt::Source;
+use stepstone_shell::{Guarded, State};
 use stepstone_storage::partitions::{self, Area, Table};
 use stepstone_storage::settings::{self, Loaded, Settings};
-use stepstone_storage::slots::Slot;
-use ufmt::uwrite;
+use stepstone_storage::slots::{Attempt, Slot};
 
 errors! {
     /// A command needs a file, and there is none.
@@ -54,6 +55,14 @@ pub struct Board {
     buttons: [Input; 2],
     /// Whether `bootcmd` is running by itself, so that a key may still stop it.
     pub unattended: bool,
+    /// Whether K1 or a stop key has shown that a person, and not noise, wants the prompt.
+    pub owner_is_here: bool,
+    /// While `bootcmd` runs on a board with two slots: the one that has been chosen, and counted if on trial.
+    pub attempt: Option<Attempt>,
+    /// The state of the line that is running.
+    pub script: State,
+    /// The variables of scripts, which are never saved. Most boots have none.
+    pub locals: Option<Box<Settings>>,
     /// Where a file was last loaded, which is what `bootm` means when given no address.
     pub last_loaded: Option<u32>,
     /// An install that waits for its next piece.
@@ -137,6 +146,10 @@ impl Board {
             watchdog: Watchdog::new(chip.watchdog),
             buttons: [pins.gpg0.into_input(), pins.gpg3.into_input()],
             unattended: false,
+            owner_is_here: false,
+            attempt: None,
+            script: State::default(),
+            locals: None,
             last_loaded: None,
             install: None,
             started: handed_over
@@ -157,7 +170,7 @@ impl Board {
         self.from_small.map_or(own.start, |small| small.image.as_ptr_range().end.addr())..own.end
     }
 
-    /// Reads the saved settings or takes the defaults, and sets the console's rate from them.
+    /// Reads the saved settings or takes the defaults, and sets the console up from them.
     pub fn load_settings(&mut self) -> Option<Loaded> {
         let loaded = self.flash.chip().ok().map(|chip| settings::load(chip, &mut self.settings));
         if loaded.is_none() {
@@ -165,12 +178,26 @@ impl Board {
         }
         // A saved `filesize` describes RAM as it was before the reset.
         self.forget_download();
+        console::set_silent(self.settings.get("silent").is_some());
+        // K1 keeps the first rate, which every cable carries. The full loader keeps what the small one chose.
         if let Some(rate) = self.settings.decimal("baudrate").filter(|&rate| rate != console::rate())
+            && self.from_small.is_none()
+            && !self.k1_is_pressed()
             && let Err(error) = console::set_rate(rate)
         {
             console::report(&error);
         }
         loaded
+    }
+
+    /// The value of a setting or, failing that, of a local variable.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.settings.get(name).or_else(|| self.locals.as_ref()?.get(name))
+    }
+
+    /// After a failure, refuses a file in RAM that the running line has not loaded.
+    pub fn allow_using(&self, address: u32) -> Result<(), Guarded> {
+        if ram::is_in_bank_zero(address) { Ok(()) } else { self.script.guard.allow_using(address) }
     }
 
     /// Whether K1 is pressed, and K2 is not.
@@ -222,18 +249,18 @@ impl Board {
     /// Where a download is to go. The last one is forgotten first, since a failure could leave it half overwritten.
     pub fn start_download(&mut self, address: Option<u32>) -> u32 {
         self.forget_download();
-        address.unwrap_or(self.load_address())
+        let address = address.unwrap_or(self.load_address());
+        self.script.guard.forget(address);
+        address
     }
 
     /// Notes a file that has arrived, for `install`, `bootm` and `${filesize}`.
     pub fn downloaded(&mut self, address: u32, length: u32) -> Result<(), settings::Error> {
         self.ram.note_download(Span::new(address, length));
+        self.script.guard.loaded(address..address + length);
         self.last_loaded = Some(address);
         for (name, value) in FILE.into_iter().zip([address, length]) {
-            let mut digits = heapless::String::<8>::new();
-            // Eight digits hold any `u32`.
-            let _ = uwrite!(digits, "{:x}", value);
-            self.settings.set(name, &digits)?;
+            self.settings.set_hex(name, value)?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 use stepstone_formats::load::{Memory, Span};
+use stepstone_hal::{memory, nor};
 use stepstone_rt::layout;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
@@ -11,6 +12,9 @@ pub fn all() -> Span {
 }
 
 const MIB: usize = 1 << 20;
+const STEPPING_STONE_SIZE: u32 = 4096;
+/// The smallest NOR chip of these boards.
+pub const NOR_SIZE: u32 = 2 << 20;
 
 /// The small loader's MiB.
 pub fn small_loaders() -> Range<usize> {
@@ -20,6 +24,24 @@ pub fn small_loaders() -> Range<usize> {
 /// The full loader's MiB, without the page that outlives a reset.
 pub fn full_loaders() -> Range<usize> {
     small_loaders().end..layout::sdram().end - 4096
+}
+
+/// What is at address 0: NOR or the stepping stone, as the boot switch has it.
+pub fn bank_zero() -> Span {
+    Span::new(0, if nor::switch_says_nand() { STEPPING_STONE_SIZE } else { NOR_SIZE })
+}
+
+/// The bytes of a range that lies all in bank 0.
+pub fn in_bank_zero(address: u32, length: u32) -> Option<&'static [u8]> {
+    bank_zero().contains(Span::new(address, length)).then(|| {
+        // SAFETY: the runtime maps bank 0 there. Only the NOR commands change it, and they read from RAM alone.
+        unsafe { core::slice::from_raw_parts((memory::NOR + address as usize) as *const u8, length as usize) }
+    })
+}
+
+/// Whether an address is one of NOR's, whatever the switch says.
+pub fn is_in_bank_zero(address: u32) -> bool {
+    address < NOR_SIZE
 }
 
 /// The free RAM. Holding it as one slice lets the borrow checker keep commands from aliasing it.
@@ -61,6 +83,17 @@ impl Ram {
     /// `length` bytes from `address`, to read.
     pub fn get(&self, address: u32, length: u32) -> Result<&[u8], OutOfRam> {
         Ok(&self.bytes[self.offsets(address, length)?])
+    }
+
+    /// Like [`Ram::get`], but they may be in bank 0 too. Commands that change NOR must not use this.
+    pub fn readable(&self, address: u32, length: u32) -> Result<&[u8], OutOfRam> {
+        in_bank_zero(address, length).map_or_else(|| self.get(address, length), Ok)
+    }
+
+    /// The file at `address`: as long as it was downloaded, or else all that can be read from there on.
+    pub fn file(&self, address: u32) -> Result<&[u8], OutOfRam> {
+        let end = if is_in_bank_zero(address) { bank_zero().end } else { self.free().end };
+        self.readable(address, self.length_at(address).unwrap_or(end.saturating_sub(address).max(1)))
     }
 
     /// `length` bytes from `address`, to change.

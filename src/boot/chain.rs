@@ -2,7 +2,7 @@
 
 use super::guard::{self, Failed, Loader};
 use super::note::{Note, Request};
-use super::{PLAIN_COMMAND, stop};
+use super::{PLAIN_COMMAND, lock, stop};
 use crate::board::{Board, ram};
 use crate::println;
 use core::ops::Range;
@@ -11,6 +11,7 @@ use stepstone_formats::program::loader::{LABEL_SIZE, Label};
 use stepstone_hal::memory::NOR;
 use stepstone_nand::Reader;
 use stepstone_rt::{Source, layout};
+use stepstone_storage::boot_count;
 use stepstone_storage::loader::Place;
 use stepstone_storage::partitions::Table;
 
@@ -18,8 +19,8 @@ use stepstone_storage::partitions::Table;
 pub const HOW_TO_GET_IT: &str =
     "run stepstone flash loader, or loady stepstone-full.bin and type install loader";
 
-/// The smallest NOR chip of these boards.
-const NOR_SIZE: usize = 2 << 20;
+/// The settings that only the full loader obeys.
+const FULL_SETTINGS: [&str; 5] = ["preboot", "bootretry", "bootstopkey", "bootstopkeysha256", "trusted_key"];
 
 /// A full loader that this small one may start.
 struct Copy {
@@ -46,7 +47,7 @@ impl Chain {
         if failed.has(Loader::Small) {
             println!("{} hung or crashed", Loader::Small.name());
         }
-        if board.k2_is_pressed() {
+        if board.k2_is_pressed() && !lock::shuts_small_loader(board) {
             println!("K2 is held: keeping to the small loader");
             return chain;
         }
@@ -89,6 +90,8 @@ impl Chain {
             // A kernel could land on a full loader that waits in RAM.
             || (best.loader == Loader::Behind && board.started.source == Source::Ram)
             || board.is_offered_a_card()
+            || FULL_SETTINGS.iter().any(|name| settings.get(name).is_some())
+            || (boot_count::is_counting(settings) && (settings.get("altbootcmd").is_some() || !board.has_slots().unwrap_or(false)))
             || settings.get("bootcmd") != Some(PLAIN_COMMAND)
             || settings.get("bootdelay").is_some_and(|delay| delay.trim_ascii() != "0")
             || stop::listen_until(board, 0).is_err()
@@ -144,8 +147,11 @@ impl Copy {
 fn behind(length: usize) -> Option<Copy> {
     let start = stepstone_rt::found_at()? + length;
     // What lay in our own MiB is gone.
-    let readable =
-        [NOR..NOR + NOR_SIZE, layout::sdram().start..ram::small_loaders().start, ram::full_loaders()];
+    let readable = [
+        NOR..NOR + ram::NOR_SIZE as usize,
+        layout::sdram().start..ram::small_loaders().start,
+        ram::full_loaders(),
+    ];
     let end =
         readable.into_iter().find(|range| range.contains(&start) && start + LABEL_SIZE <= range.end)?.end;
     // SAFETY: those ranges are mapped, and nothing changes them meanwhile.

@@ -2,7 +2,6 @@
 
 use super::Error;
 use super::linux::{self, CommandLine};
-use super::stop::last_chance;
 use crate::board::Board;
 use crate::board::console::{self, Hex};
 use crate::println;
@@ -11,10 +10,7 @@ use stepstone_formats::load::{self, Companions, Kernel, Origin};
 use stepstone_nand::Reader;
 use stepstone_storage::install::root_is_unfinished;
 use stepstone_storage::partitions::Area;
-use stepstone_storage::slots::{self, Slot, Status};
-
-/// How long a kernel on trial has to reach its watchdog driver. The hardware can count 42 seconds.
-const TRIAL_TIMEOUT_MS: u32 = 30_000;
+use stepstone_storage::slots::{self, Attempt, Slot};
 
 /// Boots the `kernel` partition or, with two slots, the one whose turn it is and failing that the other.
 pub fn installed(board: &mut Board) -> Result<(), Error> {
@@ -22,26 +18,31 @@ pub fn installed(board: &mut Board) -> Result<(), Error> {
         check_root(board)?;
         return partition(board, board.partition("kernel")?);
     }
-    if matches!(Status::of(&board.settings, Slot::booting(&board.settings)), Status::OnTrial { .. }) {
-        // Asking for the prompt must not cost a try.
-        last_chance(board)?;
-    }
-    let mut attempt = slots::choose(board.flash.chip()?, &mut board.settings);
+    let mut attempt = match board.attempt.filter(|attempt| attempt.slot == Slot::booting(&board.settings)) {
+        Some(counted) => counted,
+        None => announce(slots::choose(board.flash.chip()?, &mut board.settings)),
+    };
     loop {
-        println!("Booting {}", attempt);
         let area = board.slot_kernel(attempt.slot)?;
         let command_line = CommandLine::new(board, Some(attempt))?;
         match read(board, area).and_then(|kernel| linux::prepare(board, kernel, &command_line)) {
-            Ok(start) => return linux::start(board, start, attempt.is_trial().then_some(TRIAL_TIMEOUT_MS)),
+            Ok(start) => return linux::start(board, start, attempt.is_trial()),
             Err(error) => {
                 let Some(other) = slots::fall_back(board.flash.chip()?, &mut board.settings, attempt) else {
                     return Err(error);
                 };
                 console::report(&error);
-                attempt = other;
+                attempt = announce(other);
+                board.attempt = board.attempt.and(Some(other));
             }
         }
     }
+}
+
+/// Says in the log which slot is tried, and why.
+pub fn announce(attempt: Attempt) -> Attempt {
+    println!("Booting {}", attempt);
+    attempt
 }
 
 /// Boots the kernel in `area`, leaving the slots' state alone.

@@ -11,6 +11,9 @@ use stepstone_formats::load::{Kernel, Start};
 use stepstone_storage::bootargs;
 use stepstone_storage::slots::{Attempt, Slot};
 
+/// How long a kernel on trial has to reach its watchdog driver. The hardware can count 42 seconds.
+const TRIAL_TIMEOUT_MS: u32 = 30_000;
+
 /// `bootargs`, with the partitions and the slot added.
 pub struct CommandLine(heapless::String<COMMAND_LINE_MAX>);
 
@@ -24,15 +27,16 @@ impl CommandLine {
     }
 }
 
-/// Starts a kernel that the user chose. With two slots it gets the root of `slot`, or of the one that boots.
+/// Starts a kernel that the user or a script chose. With two slots it gets the root of `slot`, or of the one that boots.
 pub fn boot(board: &mut Board, kernel: Kernel, slot: Option<Slot>) -> Result<(), Error> {
     if kernel.header().is_some_and(|header| header.contents == Contents::STANDALONE) {
         return program::call(board, kernel.entry(), &mut core::iter::empty());
     }
     let slot = board.has_slots()?.then(|| slot.unwrap_or(Slot::booting(&board.settings)));
-    let command_line = CommandLine::new(board, slot.map(Attempt::chosen_by_hand))?;
+    let counted = board.attempt.filter(|attempt| Some(attempt.slot) == slot);
+    let command_line = CommandLine::new(board, counted.or(slot.map(Attempt::chosen_by_hand)))?;
     let ready = prepare(board, kernel, &command_line)?;
-    start(board, ready, None)
+    start(board, ready, counted.is_some_and(|attempt| attempt.is_trial()))
 }
 
 /// Writes the ATAGs or fills in the device tree.
@@ -40,8 +44,8 @@ pub fn prepare(board: &mut Board, kernel: Kernel, command_line: &CommandLine) ->
     Ok(kernel.prepare(&mut board.ram.memory(), ram::all(), &command_line.0)?)
 }
 
-/// Enters Linux, with the watchdog running if a timeout is given. It returns only to fail.
-pub fn start(board: &mut Board, start: Start, watchdog_ms: Option<u32>) -> Result<(), Error> {
+/// Enters Linux, with the watchdog running if it is on trial. It returns only to fail.
+pub fn start(board: &mut Board, start: Start, is_trial: bool) -> Result<(), Error> {
     let machine = match board.settings.get("machid") {
         None => MINI2440_MACHINE,
         Some(_) => board.settings.hex("machid").ok_or(Error::MachineNumber)?,
@@ -54,8 +58,8 @@ pub fn start(board: &mut Board, start: Start, watchdog_ms: Option<u32>) -> Resul
     println!("Starting Linux at {}, machine {} (0x{:x})", Hex(start.entry), machine, machine);
     console::hand_over();
     guard::end(board);
-    if let Some(timeout) = watchdog_ms {
-        board.watchdog.start(timeout).map_err(Error::Watchdog)?;
+    if is_trial {
+        board.watchdog.start(TRIAL_TIMEOUT_MS).map_err(Error::Watchdog)?;
     }
     // SAFETY: only a kernel that has passed its checks, with its tags written, gives a `Start`.
     unsafe { stepstone_rt::start_kernel(machine, start.tags as usize, start.entry as usize) }

@@ -5,6 +5,7 @@ mod error;
 pub mod flash;
 pub mod guard;
 pub mod linux;
+pub mod lock;
 pub mod log;
 pub mod note;
 pub mod program;

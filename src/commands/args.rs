@@ -4,25 +4,45 @@ use super::{Command, Commands, Failure};
 use crate::board::Board;
 use crate::error::Text;
 use crate::errors;
+use alloc::vec::Vec;
 use stepstone_shell::{self as shell, Words};
 
 errors! {
     enum Error {
         Usage(usage: &'static str) => "usage:\n{}",
+        NoRoom => "no memory is left for another script: does one run itself?",
         NotANumber(word: Text, kind: &'static str) => "{} is not a {} number of 32 bits",
     }
 }
 
 /// What a command may ask of the shell that runs it.
 pub trait Scripts {
-    /// Runs a script.
-    fn run(&self, board: &mut Board, text: &str) -> Result<(), Failure>;
+    /// Runs a script, and ends as its last command did. The errors of its commands are printed as they happen.
+    fn run(&self, board: &mut Board, text: &str) -> Result<(), Failure> {
+        self.run_bytes(board, text.as_bytes())
+    }
+
+    /// Runs a script from a file, whose comments need not be UTF-8.
+    fn run_bytes(&self, board: &mut Board, text: &[u8]) -> Result<(), Failure>;
 
     /// Runs the script in a variable.
     fn run_variable(&self, board: &mut Board, name: &str) -> Result<(), Failure>;
 
+    /// Runs `bootcmd` as the board does by itself, counting a system that is on trial.
+    fn boot(&self, board: &mut Board) -> Result<(), Failure>;
+
     /// The commands that it knows.
     fn commands(&self) -> &'static Commands;
+}
+
+/// A copy of a script to run, since it may change its own variable or load a file over itself.
+pub fn copy_of_script(text: &[u8]) -> Result<Vec<u8>, Failure> {
+    /// What is left of the heap for the script's commands.
+    const RESERVE: usize = 64 << 10;
+    let mut probe = Vec::<u8>::new();
+    probe.try_reserve_exact(text.len() + RESERVE).map_err(|_| Error::NoRoom)?;
+    drop(probe);
+    Ok(text.into())
 }
 
 /// The words after a command's name, counted from 0.
@@ -57,7 +77,7 @@ impl Args<'_> {
 
     /// The arguments from `index` on.
     pub fn from(&self, index: usize) -> impl Iterator<Item = &str> {
-        (index..self.len()).filter_map(|index| self.get(index))
+        self.words.iter().skip(index + 1)
     }
 
     /// An argument that must be there.

@@ -4,6 +4,7 @@ use crate::board::console;
 use crate::{boot, println};
 use alloc::boxed::Box;
 use core::any::Any;
+use stepstone_shell::Status;
 use ufmt::uDisplay;
 
 /// The error that a command has failed with. `?` makes one of any error, and prints nothing.
@@ -20,6 +21,13 @@ impl<E: uDisplay + Any> Reportable for E {
     }
 }
 
+/// The end of a test that said no, or of a script whose errors have been printed.
+struct Ended(Status);
+
+impl Reportable for Ended {
+    fn report(&self) {}
+}
+
 impl<E: uDisplay + Any> From<E> for Failure {
     #[inline(never)]
     fn from(error: E) -> Self {
@@ -28,8 +36,18 @@ impl<E: uDisplay + Any> From<E> for Failure {
 }
 
 impl Failure {
-    /// A failure that needs no words, because the command's output has shown it or a script only asked.
+    /// A failure that needs no words, because the command's output has shown it.
     pub const QUIET: Self = Self(None);
+
+    /// A result that prints nothing, and gives a script this status.
+    pub fn unless_success(status: Status) -> Result<(), Self> {
+        if status == Status::Success { Ok(()) } else { Err(Self(Some(Box::new(Ended(status))))) }
+    }
+
+    /// What a script makes of it.
+    pub fn status(&self) -> Status {
+        self.get::<Ended>().map_or(Status::FAILED, |ended| ended.0)
+    }
 
     /// The error, if it is an `E`.
     pub fn get<E: Any>(&self) -> Option<&E> {

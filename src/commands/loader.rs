@@ -30,6 +30,7 @@ errors! {
 
 /// Does `install loader [self] [small]`.
 pub fn install(board: &mut Board, args: &Args) -> Result<(), Failure> {
+    board.script.guard.allow_writing()?;
     let download = chosen_download(board, args)?;
     install_file(board, download, args.from(1).any(|word| word == "small"), true)
 }

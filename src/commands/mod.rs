@@ -12,7 +12,7 @@ mod system;
 mod table;
 mod watch;
 
-pub use args::{Args, Scripts};
+pub use args::{Args, Scripts, copy_of_script};
 pub use failure::Failure;
 pub use table::{Command, Commands, Unknown};
 
@@ -30,11 +30,13 @@ pub static SMALL: Commands = Commands {
             start::COMMANDS,
             &[start::GO, serial::LOADY, loader::INSTALL],
             settings::COMMANDS,
+            &[settings::ENV],
             system::COMMANDS,
         ],
     )],
-    instead: &[],
+    instead: &[("load", "use loady")],
     how_to_get_more: Some(HOW_TO_GET_IT),
+    admit: settings::admit_in_small,
 };
 
 /// How every download ends: it says where the file is, and notes it.

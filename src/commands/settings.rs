@@ -2,10 +2,11 @@
 
 use crate::board::Board;
 use crate::board::console;
-use crate::commands::{Args, Command, Failure};
+use crate::boot::chain::HOW_TO_GET_IT;
+use crate::boot::lock::STOP_KEYS;
+use crate::commands::{Args, Command, Failure, Unknown};
 use crate::error::Text;
 use crate::{errors, print, println};
-use stepstone_hal::uart::Baud;
 use stepstone_shell::{self as shell, TEXT_LIMIT};
 use stepstone_storage::partitions::{FwEnvConfig, Table};
 use stepstone_storage::settings;
@@ -35,13 +36,15 @@ pub const COMMANDS: &[Command] = &[
         help: "save the variables to flash\n-f may erase the last good settings block: keep the power on.",
         run: |board, args| save(board, args, 0),
     },
-    Command {
-        name: "env",
-        usage: "env default [-a] [NAME...]\nenv config\nenv print|set|save ...",
-        help: "go back to the defaults, or print Linux's /etc/fw_env.config",
-        run: env,
-    },
 ];
+
+/// The small loader's `env`. The full one's has more forms.
+pub const ENV: Command = Command {
+    name: "env",
+    usage: "env default [-a] [NAME...]\nenv config\nenv print|set|save ...",
+    help: "go back to the defaults, or print Linux's /etc/fw_env.config",
+    run: env,
+};
 
 fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
     match args.choice(0, &["default", "config", "print", "set", "save"])?.0 {
@@ -58,8 +61,15 @@ fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
+    let mut outcome = Ok(());
     for name in args.from(first) {
-        println!("{}={}", name, board.settings.get(name).ok_or_else(|| Error::NotSet(name.into()))?);
+        match board.settings.get(name) {
+            Some(value) => println!("{}={}", name, value),
+            None => {
+                console::report(&Error::NotSet(name.into()));
+                outcome = Err(Failure::QUIET);
+            }
+        }
     }
     if args.len() == first {
         for (name, value) in board.settings.iter() {
@@ -67,7 +77,7 @@ fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
         }
         println!("\n{} of {} bytes used", board.settings.used(), settings::CAPACITY);
     }
-    Ok(())
+    outcome
 }
 
 fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
@@ -77,15 +87,20 @@ fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
         let gap = if index == 0 { "" } else { " " };
         value.push_str(gap).and(value.push_str(word)).map_err(|_| shell::Error::TooLong)?;
     }
-    check(board, name, &value)?;
+    (args.shell.commands().admit)(board, name, &value)?;
     Ok(board.settings.set(name, &value)?)
 }
 
-/// Refuses a value that the loader itself could not use.
-fn check(board: &Board, name: &str, value: &str) -> Result<(), Failure> {
-    if name == "baudrate" && !value.is_empty() {
-        Baud::new(stepstone_io::number::decimal(value).unwrap_or(0))?;
+/// The small loader can neither try a baud rate nor listen for a stop key, so it lets nobody get shut out by them.
+pub fn admit_in_small(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> {
+    if !value.is_empty() && (STOP_KEYS.contains(&name) || (name == "baudrate" && value != "115200")) {
+        return Err(Unknown::NotInSmall(name.into(), HOW_TO_GET_IT).into());
     }
+    check(board, name, value)
+}
+
+/// Refuses a value that neither loader could use.
+pub fn check(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> {
     let mut alone = settings::Settings::new();
     alone.set(name, value)?;
     Ok(alone.check(board.flash.geometry())?)
@@ -94,6 +109,7 @@ fn check(board: &Board, name: &str, value: &str) -> Result<(), Failure> {
 fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     let forced = args.get(first) == Some("-f");
     args.at_most(first + usize::from(forced))?;
+    board.script.guard.allow_writing()?;
     let save = if forced { settings::save_in_place } else { settings::save };
     save(board.flash.chip()?, &board.settings)?;
     println!("Saved");

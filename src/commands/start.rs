@@ -33,7 +33,7 @@ fn boot(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if !args.is_empty() {
         return Err(Error::Arguments.into());
     }
-    args.shell.run_variable(board, "bootcmd")
+    args.shell.boot(board)
 }
 
 fn bootnand(board: &mut Board, args: &Args) -> Result<(), Failure> {
@@ -56,6 +56,7 @@ pub fn known_length(board: &Board, address: u32) -> Option<u32> {
 
 /// Boots the kernel at `address`.
 pub fn boot_from_ram(board: &mut Board, address: u32, companions: Companions) -> Result<(), Failure> {
+    board.allow_using(address)?;
     let origin = Origin::Ram { address, length: known_length(board, address) };
     let kernel = load::kernel(&mut board.ram.memory(), origin, companions).map_err(boot::Error::Load)?;
     // Loading may have overwritten it.
@@ -66,6 +67,7 @@ pub fn boot_from_ram(board: &mut Board, address: u32, companions: Companions) ->
 /// Calls a program, or boots a kernel.
 pub fn go(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let address = args.hex(0)?;
+    board.allow_using(address)?;
     match Kind::of(board.ram.get(address & !1, HEAD_SIZE as u32)?) {
         // Tutorials start kernels this way, but a kernel needs its machine number and tags.
         Kind::ZImage | Kind::UImage | Kind::RawImage => boot_from_ram(board, address, Companions::default()),

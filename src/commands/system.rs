@@ -16,7 +16,12 @@ pub const COMMANDS: &[Command] = &[
         help: "list the commands, or explain some",
         run: help,
     },
-    Command { name: "echo", usage: "echo [TEXT...]", help: "print text", run: echo },
+    Command {
+        name: "echo",
+        usage: "echo [-n] [TEXT...]",
+        help: "print text, with -n without a line end",
+        run: echo,
+    },
     Command { name: "run", usage: "run VARIABLE...", help: "run the commands in variables", run },
     Command {
         name: "sleep",
@@ -52,10 +57,13 @@ fn help(_: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn echo(_: &mut Board, args: &Args) -> Result<(), Failure> {
-    for (index, word) in args.from(0).enumerate() {
+    let stays_in_line = args.get(0) == Some("-n");
+    for (index, word) in args.from(usize::from(stays_in_line)).enumerate() {
         print!("{}{}", if index == 0 { "" } else { " " }, word);
     }
-    println!();
+    if !stays_in_line {
+        println!();
+    }
     Ok(())
 }
 

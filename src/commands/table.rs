@@ -7,6 +7,10 @@ use crate::errors;
 use alloc::string::String;
 use stepstone_shell::{self as shell, Unmatched};
 
+/// Other names for commands. Tutorials type `set`, which `setexpr` would make ambiguous.
+const ALIASES: [(&str, &str); 4] =
+    [("?", "help"), ("set", "setenv"), ("bootd", "boot"), ("autoscr", "source")];
+
 /// A command, with all that `help` says about it.
 pub struct Command {
     /// What to type, without any suffix.
@@ -25,10 +29,12 @@ pub struct Commands {
     pub loader: &'static str,
     /// The commands, under the titles and in the order in which `help` lists them.
     pub groups: &'static [(&'static str, &'static [&'static [Command]])],
-    /// Other loaders' commands that have no place here, and what to type instead.
+    /// Other loaders' commands that have no place here, with spaces between them, and what to type instead.
     pub instead: &'static [(&'static str, &'static str)],
     /// How to get a loader that has more.
     pub how_to_get_more: Option<&'static str>,
+    /// Refuses a value that the loader could not use for the variable of a name. An empty one removes it.
+    pub admit: fn(&mut Board, &str, &str) -> Result<(), Failure>,
 }
 
 errors! {
@@ -54,8 +60,10 @@ impl Commands {
 
     /// The command that `name` means: itself, or the only one that begins with it.
     pub fn find(&self, name: &str) -> Result<&'static Command, Unknown> {
-        let name = if name == "?" { "help" } else { name };
-        if let Some((_, advice)) = self.instead.iter().find(|(foreign, _)| *foreign == name) {
+        let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, meant)| meant);
+        let is_among =
+            |names: &str| names.as_bytes().split(|&byte| byte == b' ').any(|it| it == name.as_bytes());
+        if let Some((_, advice)) = self.instead.iter().find(|(names, _)| is_among(names)) {
             return Err(Unknown::Foreign(name.into(), advice));
         }
         let found = shell::find(name, &mut self.all().map(|command| command.name));

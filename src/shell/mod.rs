@@ -3,31 +3,53 @@
 mod autoboot;
 mod prompt;
 
-use crate::board::{Board, console};
-use crate::commands::{Args, Commands, Failure, Scripts};
+use crate::board::Board;
+use crate::board::console::{self, Stopped};
+use crate::boot;
+use crate::commands::{Args, Commands, Failure, Scripts, Unknown, copy_of_script};
 use crate::error::Text;
 use crate::errors;
-use portable_atomic::{AtomicU8, Ordering::Relaxed};
-use stepstone_shell::{self as shell, Script, TEXT_LIMIT, Words};
-
-/// How many variables may be running inside one another.
-const NESTING_LIMIT: u8 = 8;
+use core::cell::Cell;
+use stepstone_shell::{self as shell, Host, Mistake, State, Status, Words};
+use stepstone_transfer::modem;
 
 errors! {
     enum Error {
         NotSet(name: Text) => "{} is not set",
-        TooDeep(limit: u8, name: Text) => "more than {} levels of run: does {} run itself?",
+        NoRoomForLocal(name: Text) => "no room for {}: the local variables are full (16 KiB)",
         InputLost => "input was lost, so the rest was dropped: paste less at once",
     }
 }
 
-/// The shell of a loader with these commands.
-pub struct Shell(pub &'static Commands);
+/// The shell of a loader. Only the `FULL` one links control flow, the stop keys and `bootretry`.
+pub struct Shell<const FULL: bool> {
+    commands: &'static Commands,
+    /// Set when a command is found, which shows that the input is no mere noise.
+    obeyed: Cell<bool>,
+    /// Set when a script needs more than the small loader has.
+    lacked: Cell<bool>,
+    /// Whether a boot is under way, and so has been counted.
+    booting: Cell<bool>,
+}
 
-impl Shell {
+impl<const FULL: bool> Shell<FULL> {
+    /// A shell with these commands.
+    pub fn new(commands: &'static Commands) -> Self {
+        Self { commands, obeyed: false.into(), lacked: false.into(), booting: false.into() }
+    }
+
+    fn interpret(&self, board: &mut Board, text: &[u8]) -> Result<Status, Mistake> {
+        shell::run(&mut Running { shell: self, board }, text).inspect_err(|mistake| {
+            self.lacked.update(|lacked| lacked || matches!(mistake.error, shell::Error::NoControlFlow(_)));
+        })
+    }
+
     fn execute(&self, board: &mut Board, words: &Words) -> Result<(), Failure> {
         let (name, suffix) = shell::split_suffix(words.get(0).unwrap_or_default());
-        let command = self.0.find(name)?;
+        let command = self.commands.find(name).inspect_err(|unknown| {
+            self.lacked.update(|lacked| lacked || matches!(unknown, Unknown::NotInSmall(..)));
+        })?;
+        self.obeyed.set(true);
         let args = Args { command, words, suffix, shell: self };
         let takes_suffix = command.usage.bytes().take_while(|&byte| byte != b' ').any(|byte| byte == b'.');
         if !suffix.is_empty() && !takes_suffix {
@@ -37,40 +59,73 @@ impl Shell {
     }
 }
 
-impl Scripts for Shell {
-    /// It runs up to the end or the first failure that no `||` handles.
-    fn run(&self, board: &mut Board, text: &str) -> Result<(), Failure> {
-        let mut words = Words::default();
-        let mut script = Script::new(text, &mut words)?;
-        let mut last: Option<Result<(), Failure>> = None;
-        while script.next(!matches!(last, Some(Err(_))), &|name| board.settings.get(name), &mut words)? {
-            if let Some(outcome) = last {
-                // Ctrl-C ends the script, whatever its last command made of it.
-                console::check_interrupt()?;
-                outcome.unwrap_or_else(Failure::report);
-            }
-            last = Some(self.execute(board, &words));
-        }
-        last.unwrap_or(Ok(()))
+impl<const FULL: bool> Scripts for Shell<FULL> {
+    fn run_bytes(&self, board: &mut Board, text: &[u8]) -> Result<(), Failure> {
+        Failure::unless_success(self.interpret(board, text)?)
     }
 
     fn run_variable(&self, board: &mut Board, name: &str) -> Result<(), Failure> {
-        static DEPTH: AtomicU8 = AtomicU8::new(0);
-        let text = board.settings.get(name).ok_or_else(|| Error::NotSet(name.into()))?;
-        // A copy, since the script may change its own variable.
-        let mut copy = heapless::String::<TEXT_LIMIT>::new();
-        copy.push_str(text).map_err(|_| shell::Error::TooLong)?;
-        let depth = DEPTH.load(Relaxed);
-        if depth == NESTING_LIMIT {
-            return Err(Error::TooDeep(NESTING_LIMIT, name.into()).into());
+        let text = board.variable(name).ok_or_else(|| Error::NotSet(name.into()))?;
+        let text = copy_of_script(text.as_bytes())?;
+        self.run_bytes(board, &text)
+    }
+
+    fn boot(&self, board: &mut Board) -> Result<(), Failure> {
+        if FULL && self.booting.replace(true) {
+            return self.run_variable(board, "bootcmd");
         }
-        DEPTH.store(depth + 1, Relaxed);
-        let result = self.run(board, &copy);
-        DEPTH.store(depth, Relaxed);
-        result
+        let outcome = self.count_and_boot(board);
+        self.booting.set(false);
+        outcome
     }
 
     fn commands(&self) -> &'static Commands {
-        self.0
+        self.commands
     }
+}
+
+/// The board, as the language sees it.
+struct Running<'a, const FULL: bool> {
+    shell: &'a Shell<FULL>,
+    board: &'a mut Board,
+}
+
+impl<const FULL: bool> Host for Running<'_, FULL> {
+    const HAS_CONTROL_FLOW: bool = FULL;
+
+    fn state(&mut self) -> &mut State {
+        &mut self.board.script
+    }
+
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.board.variable(name)
+    }
+
+    fn set_local(&mut self, name: &str, value: &str) -> Status {
+        let outcome = self.board.locals.get_or_insert_default().set(name, value);
+        conclude(self.board, outcome.map_err(|_| Error::NoRoomForLocal(name.into()).into()))
+    }
+
+    fn execute(&mut self, words: &Words) -> Status {
+        let outcome = self.shell.execute(self.board, words);
+        conclude(self.board, outcome)
+    }
+
+    fn is_interrupted(&mut self) -> bool {
+        conclude(self.board, console::check_interrupt().map_err(Failure::from)) != Status::Success
+    }
+}
+
+/// Prints a command's error. One that means that a person wants the prompt ends every script.
+fn conclude(board: &mut Board, outcome: Result<(), Failure>) -> Status {
+    let Err(failure) = outcome else { return Status::Success };
+    if matches!(failure.get(), Some(Stopped::CtrlC))
+        || matches!(failure.get(), Some(boot::Error::StoppedByKey))
+        || (matches!(failure.get(), Some(modem::Error::Cancelled)) && !console::is_deaf())
+    {
+        board.script.abort();
+    }
+    let status = failure.status();
+    failure.report();
+    status
 }

@@ -8,4 +8,5 @@ pub mod image;
 pub mod linux;
 pub mod load;
 pub mod program;
+pub mod script;
 pub mod unwind;

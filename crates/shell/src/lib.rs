@@ -1,59 +1,55 @@
 //! The command language and its line editor, free of any console or command.
 //!
-//! [`Editor`] turns keys into a line, [`Script`] turns text into the [`Words`] of one command after
-//! another, and [`find`] picks the command that a word means.
+//! [`Editor`] turns keys into a line. [`run`] reads a line or a script and hands the [`Words`] of one command
+//! after another to a [`Host`], where [`find`] picks the command that a word means.
+//!
+//! | Layer | Holds | Linked by |
+//! |---|---|---|
+//! | `reader` | words, quotes and variables | both loaders |
+//! | `script`, `guard` | `;`, `&&`, `\|\|`, and what may follow a failure | both loaders |
+//! | `control` | `if`, loops, local variables and `$?` | the full loader |
+//! | [`expression`], [`pattern`] | what `test`, `itest` and `setexpr` work out | the full loader |
 
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
+mod control;
 mod editor;
+mod error;
+pub mod expression;
+mod guard;
 mod history;
+pub mod pattern;
 mod prefix;
+mod reader;
 mod script;
+mod state;
+mod stop_key;
 mod words;
 
 pub use editor::{Completions, Editor, Line, Terminal};
+pub use error::{Error, Mistake};
+pub use guard::{Guard, Guarded};
 pub use prefix::{Unmatched, find, split_suffix};
-pub use script::{Script, Variables};
+pub use script::{Host, run};
+pub use state::{State, Status};
+pub use stop_key::{BadStopKey, StopKey};
 pub use words::Words;
-
-use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// What the shell shows when it is ready for a line.
 pub const PROMPT: &str = "stepstone> ";
+/// What it shows while a quote, an `if` or a loop is still open.
+pub const CONTINUATION: &str = "> ";
 /// How a question ends.
 pub const QUESTION: &str = " [y/N] ";
+/// How the request ends to follow a change of `baudrate`.
+pub const TRY_RATE: &str = "baud and press ENTER";
 /// How the line that explains a failure begins.
 pub const ERROR_PREFIX: &str = "error: ";
 
-/// The most bytes in a typed line, in a script, and in one command after expansion.
+/// The most bytes in a typed line, and in one command after expansion.
 pub const TEXT_LIMIT: usize = 2048;
-/// The most words in one command.
-pub const WORD_LIMIT: usize = 64;
-
-/// Why text cannot be run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Error {
-    /// A quote or a variable's bracket lacks this closing character.
-    Unclosed(u8),
-    /// `&&` or `||` has no command on one side.
-    MissingCommand,
-    /// More than [`TEXT_LIMIT`] bytes.
-    TooLong,
-    /// More than [`WORD_LIMIT`] words.
-    TooManyWords,
-    /// Bytes that are not UTF-8, as a terminal at the wrong baud rate sends.
-    NotText,
-}
-
-impl uDisplay for Error {
-    fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        match *self {
-            Self::Unclosed(closer) => uwrite!(f, "a closing {} is missing", char::from(closer)),
-            Self::MissingCommand => f.write_str("&& and || need a command on each side"),
-            Self::TooLong => uwrite!(f, "longer than {} bytes: split it up", TEXT_LIMIT),
-            Self::TooManyWords => uwrite!(f, "more than {} words: put quotes around some", WORD_LIMIT),
-            Self::NotText => f.write_str("not UTF-8 text: check the terminal's settings"),
-        }
-    }
-}
+/// The most bytes in a script.
+pub const SCRIPT_LIMIT: usize = 64 * 1024;
+/// How many scripts, `if`s and loops may be open inside one another.
+pub const NESTING_LIMIT: u8 = 32;

@@ -1,151 +1,215 @@
-//! The language: U-Boot's, except that a failure which no `||` handles ends the script.
+//! Commands in a row: `;`, `&&` and `||`.
 //!
-//! A variable's value is split into words unless it is in double quotes, but it is never read as
-//! syntax: a `;` or a quote inside a value stays text.
+//! Nothing is compiled. The text is read once with every command skipped, so that no part of a malformed script
+//! runs, and then again in earnest. A branch that is not taken is skipped in the same way.
 
-use super::{Error, Words};
+use crate::reader::{Reader, Variables};
+use crate::state::Ending;
+use crate::{Error, Mistake, NESTING_LIMIT, State, Status, Words};
+use stepstone_io::number::hex;
 
-/// Looks up a variable by name.
-pub type Variables<'a, 'v> = &'a dyn Fn(&str) -> Option<&'v str>;
+/// What a script runs on.
+pub trait Host {
+    /// Whether scripts may have `if`, loops, local variables and `$?`. Without, their code is not linked.
+    const HAS_CONTROL_FLOW: bool;
 
-/// What stands between two commands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
-    /// `;`, a line end, or either end of the script.
-    Then,
-    /// `&&`
-    And,
-    /// `||`
-    Or,
+    /// The state, which must be the same one for a script that a command of this one starts.
+    fn state(&mut self) -> &mut State;
+
+    /// The value of a setting or, failing that, of a local variable.
+    fn variable(&self, name: &str) -> Option<&str>;
+
+    /// Sets a local variable, or says why not.
+    fn set_local(&mut self, name: &str, value: &str) -> Status;
+
+    /// Runs a command of at least one word. If it fails, the host says why.
+    fn execute(&mut self, words: &Words) -> Status;
+
+    /// Whether the user wants everything stopped. If so, the host says so.
+    fn is_interrupted(&mut self) -> bool;
 }
 
-/// Text that is being run, one command at a time.
-#[derive(Clone)]
-pub struct Script<'a> {
-    rest: &'a [u8],
-    /// What stands before the next command.
-    link: Link,
+/// Runs a line or a script, and gives the status of its last command.
+pub fn run<H: Host>(host: &mut H, text: &[u8]) -> Result<Status, Mistake> {
+    let start = Reader { rest: text };
+    let mut script = Script { host, reader: start, command: start, has_run: false };
+    let outcome = script.nested(&mut |script| {
+        script.whole(false)?;
+        script.reader = start;
+        script.whole(true)
+    });
+    let state = script.host.state();
+    if state.ending == Ending::Script {
+        state.ending = Ending::Nothing;
+    }
+    match outcome {
+        Ok(()) if !script.has_run => Ok(Status::Success),
+        Ok(()) | Err(Stop::Ended) => Ok(state.status),
+        Err(Stop::Error(error)) => {
+            if error == Error::TooDeep {
+                // Otherwise a script that runs itself twice would fail billions of times.
+                state.abort();
+            }
+            let before = text.get(..text.len() - script.command.rest.len()).unwrap_or_default();
+            let count = |end| before.iter().filter(|&&byte| byte == end).count();
+            let line = if H::HAS_CONTROL_FLOW { 1 + count(b'\n').max(count(b'\r')) } else { 1 };
+            Err(Mistake { error, line })
+        }
+    }
 }
 
-impl<'a> Script<'a> {
-    /// Checks all of `text`, so that no part of a malformed script runs. `words` is scratch space.
-    pub fn new(text: &'a str, words: &mut Words) -> Result<Self, Error> {
-        let script = Self { rest: text.as_bytes(), link: Link::Then };
-        let mut trial = script.clone();
-        while !trial.ended() {
-            trial.read_command(None, words)?;
+/// Why a script is left before its end.
+pub(crate) enum Stop {
+    /// By `exit` or Ctrl-C.
+    Ended,
+    Error(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// How a list of commands ended.
+pub(crate) struct ListEnd {
+    /// The keyword that followed it, or `None` at the end of the text.
+    pub keyword: Option<&'static str>,
+    /// Whether the guard had tripped before its last chain. `None` if it was empty.
+    pub tripped_before: Option<bool>,
+}
+
+/// A text that is being read. Each method's `live` says whether to run what it reads, or to skip it.
+pub(crate) struct Script<'a, H> {
+    pub host: &'a mut H,
+    pub reader: Reader<'a>,
+    /// Where the command begins that an error is to be blamed on.
+    pub command: Reader<'a>,
+    has_run: bool,
+}
+
+impl<H: Host> Script<'_, H> {
+    /// Does `work` one level further in.
+    pub fn nested(&mut self, work: &mut dyn FnMut(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+        if self.host.state().depth == NESTING_LIMIT {
+            return Err(Error::TooDeep.into());
         }
-        Ok(script)
+        self.host.state().depth += 1;
+        let outcome = work(self);
+        self.host.state().depth -= 1;
+        outcome
     }
 
-    /// Puts the next command to run into `words`, given whether the last one `succeeded`.
-    /// Returns false at the end.
-    pub fn next(&mut self, succeeded: bool, variables: Variables, words: &mut Words) -> Result<bool, Error> {
-        while !self.ended() {
-            if self.link == Link::Then && !succeeded {
-                break;
-            }
-            let wanted = succeeded != (self.link == Link::Or);
-            self.read_command(wanted.then_some(variables), words)?;
-            if wanted && words.count() > 0 {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    fn whole(&mut self, live: bool) -> Result<(), Stop> {
+        self.list(live)?.keyword.map_or(Ok(()), |word| Err(Error::Misplaced(word).into()))
     }
 
-    fn ended(&self) -> bool {
-        self.rest.is_empty() && self.link == Link::Then
-    }
-
-    /// Reads up to and including the next link. Without `variables` it only checks the syntax.
-    fn read_command(&mut self, variables: Option<Variables>, words: &mut Words) -> Result<(), Error> {
-        words.clear();
-        let mut blank = true;
-        let mut in_word = false;
-        let link = loop {
-            self.rest = match self.rest {
-                [] => break Link::Then,
-                // As in other shells, a line may end after `&&` or `||`.
-                [b'\r' | b'\n', rest @ ..] if blank => rest,
-                [b';' | b'\r' | b'\n', rest @ ..] => break self.skip_to(rest, Link::Then),
-                [b'&', b'&', rest @ ..] => break self.skip_to(rest, Link::And),
-                [b'|', b'|', rest @ ..] => break self.skip_to(rest, Link::Or),
-                // The last two come with pasted text: a byte-order mark and a no-break space.
-                [b' ' | b'\t', rest @ ..] | [0xEF, 0xBB, 0xBF, rest @ ..] | [0xC2, 0xA0, rest @ ..] => {
-                    in_word = false;
-                    words.end_word()?;
-                    rest
-                }
-                [b'#', ..] if !in_word => split_while(self.rest, |byte| !matches!(byte, b'\r' | b'\n')).1,
-                _ => {
-                    (blank, in_word) = (false, true);
-                    self.read_piece(variables, words)?;
-                    continue;
-                }
-            };
-        };
-        if blank && (self.link != Link::Then || link != Link::Then) {
-            return Err(Error::MissingCommand);
-        }
-        self.link = link;
-        words.end_word()
-    }
-
-    fn skip_to<T>(&mut self, rest: &'a [u8], result: T) -> T {
-        self.rest = rest;
-        result
-    }
-
-    /// Reads part of a word: a character, an escape, a variable or a quotation.
-    fn read_piece(&mut self, variables: Option<Variables>, words: &mut Words) -> Result<(), Error> {
-        let mut quote = None;
+    /// Chains with `;` or line ends between them, up to a keyword that begins no command.
+    pub fn list(&mut self, live: bool) -> Result<ListEnd, Stop> {
+        let mut tripped_before = None;
         loop {
-            match (self.rest, quote) {
-                ([], _) => return Err(Error::Unclosed(quote.unwrap_or_default())),
-                ([mark @ (b'\'' | b'"'), rest @ ..], None) => {
-                    words.begin_word();
-                    quote = self.skip_to(rest, Some(*mark));
-                }
-                ([byte, rest @ ..], Some(mark)) if *byte == mark => quote = self.skip_to(rest, None),
-                ([b'$', rest @ ..], None | Some(b'"')) => {
-                    self.rest = rest;
-                    self.expand(variables, quote.is_some(), words)?;
-                }
-                ([b'\\', byte, rest @ ..], None | Some(b'"')) | ([byte, rest @ ..], _) => {
-                    words.push(self.skip_to(rest, *byte))?;
-                }
+            self.reader.skip_separators();
+            self.command = self.reader;
+            let mut ahead = self.reader;
+            let keyword =
+                ahead.take_keyword().filter(|word| !matches!(*word, "if" | "for" | "while" | "until"));
+            if keyword.is_some() || self.reader.rest.is_empty() {
+                self.reader = ahead;
+                return Ok(ListEnd { keyword, tripped_before });
             }
-            if quote.is_none() {
+            let tripped = self.host.state().guard.tripped;
+            tripped_before = Some(tripped);
+            self.chain(live, tripped)?;
+        }
+    }
+
+    /// Commands with `&&` or `||` between them.
+    fn chain(&mut self, live: bool, tripped_before: bool) -> Result<(), Stop> {
+        let mut wanted = live;
+        loop {
+            self.one(wanted)?;
+            if self.reader.take("&&") {
+                wanted = live && self.host.state().status == Status::Success;
+            } else if self.reader.take("||") {
+                wanted = live && !self.judge(tripped_before);
+            } else {
                 return Ok(());
             }
-        }
-    }
-
-    /// Reads what follows a `$`: `(name)`, `{name}` or a bare name.
-    fn expand(&mut self, variables: Option<Variables>, quoted: bool, words: &mut Words) -> Result<(), Error> {
-        let (name, rest) = match self.rest {
-            [opener @ (b'(' | b'{'), inside @ ..] => {
-                let closer = if *opener == b'(' { b')' } else { b'}' };
-                match split_while(inside, |byte| byte != closer && byte > b' ') {
-                    (name, [byte, rest @ ..]) if *byte == closer => (name, rest),
-                    _ => return Err(Error::Unclosed(closer)),
-                }
+            self.reader.skip_lines();
+            if self.reader.rest.is_empty() {
+                return Err(Error::Unfinished("a command after && or ||").into());
             }
-            bare => match split_while(bare, |byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-                ([], _) => return words.push(b'$'),
-                found => found,
-            },
-        };
-        self.rest = rest;
-        let Some(variables) = variables else { return Ok(()) };
-        for byte in str::from_utf8(name).ok().and_then(variables).unwrap_or_default().bytes() {
-            if byte.is_ascii_whitespace() && !quoted { words.end_word()? } else { words.push(byte)? }
         }
-        Ok(())
     }
-}
 
-fn split_while(text: &[u8], keep: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().position(|&byte| !keep(byte)).unwrap_or(text.len()))
+    /// Whether the last chain succeeded. A script that asks has handled its failure, so the guard is set back.
+    pub fn judge(&mut self, tripped_before: bool) -> bool {
+        let state = self.host.state();
+        if matches!(state.status, Status::Failed(_)) {
+            state.guard.tripped = tripped_before;
+        }
+        state.status == Status::Success
+    }
+
+    fn one(&mut self, live: bool) -> Result<(), Stop> {
+        self.command = self.reader;
+        if self.reader.at_command_end() {
+            return Err(Error::Missing("a command beside && or ||").into());
+        }
+        if live && core::mem::replace(&mut self.has_run, true) && self.host.is_interrupted() {
+            self.host.state().abort();
+            return self.finish(Status::FAILED);
+        }
+        match self.reader.take_keyword() {
+            Some(word) if H::HAS_CONTROL_FLOW => self.compound(word, live),
+            Some(word) => Err(Error::NoControlFlow(word).into()),
+            None => self.simple(live),
+        }
+    }
+
+    // Kept a call, so that only a running command's words take room on the stack.
+    #[inline(never)]
+    fn simple(&mut self, live: bool) -> Result<(), Stop> {
+        if H::HAS_CONTROL_FLOW && self.assignments(live)? {
+            return Ok(());
+        }
+        let mut words = Words::default();
+        self.expand(live, &mut |reader, variables| reader.read_words(variables, &mut words))?;
+        if !live {
+            return Ok(());
+        }
+        let status = if words.count() == 0 { Status::Success } else { self.host.execute(&words) };
+        if matches!(status, Status::Failed(_)) {
+            // It may have been meant to load a file there, and have failed before it came to that.
+            words.iter().filter_map(hex).for_each(|address| self.host.state().guard.forget(address));
+        }
+        self.finish(status)
+    }
+
+    /// Calls `read` with the variables as they are now, or with none at all if the text is being skipped.
+    pub fn expand(
+        &mut self,
+        live: bool,
+        read: &mut dyn FnMut(&mut Reader, Variables) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut code = heapless::String::<3>::new();
+        if H::HAS_CONTROL_FLOW {
+            // Three digits hold any `u8`.
+            _ = ufmt::uwrite!(code, "{}", self.host.state().status.code());
+        }
+        let host = &*self.host;
+        read(&mut self.reader, &|name| match name {
+            _ if !live => None,
+            "?" => Some(code.as_str()),
+            _ => host.variable(name),
+        })
+    }
+
+    /// Notes how a command ended.
+    pub fn finish(&mut self, status: Status) -> Result<(), Stop> {
+        let state = self.host.state();
+        state.status = status;
+        state.guard.tripped |= matches!(status, Status::Failed(_));
+        if state.ending == Ending::Nothing { Ok(()) } else { Err(Stop::Ended) }
+    }
 }

@@ -1,51 +1,60 @@
 //! One command after quotes and variables have been resolved.
 
-use super::{Error, TEXT_LIMIT, WORD_LIMIT};
+use crate::reader::Reader;
+use crate::{Error, TEXT_LIMIT};
 use heapless::Vec;
 
 /// The words of one command; the first is its name.
 #[derive(Default)]
 pub struct Words {
-    /// All the words, with nothing between them.
-    text: Vec<u8, TEXT_LIMIT>,
-    /// Where each finished word ends in `text`.
-    ends: Vec<u16, WORD_LIMIT>,
-    /// Whether a word has begun and not ended. It may still be empty, as after `""`.
-    open: bool,
+    /// Each finished word and a NUL.
+    text: Vec<u8, { TEXT_LIMIT + 1 }>,
+    count: usize,
+    /// Where the word that has begun and not ended starts. It may still be empty, as after `""`.
+    open: Option<usize>,
 }
 
 impl Words {
+    /// The words of the first command in `text`, with no variable set.
+    pub fn of(text: &str) -> Result<Self, Error> {
+        let mut words = Self::default();
+        Reader { rest: text.as_bytes() }.read_words(&|_| None, &mut words).map(|()| words)
+    }
+
     /// How many words there are.
     pub fn count(&self) -> usize {
-        self.ends.len()
+        self.count
     }
 
     /// The word at `index`.
+    #[inline(never)]
     pub fn get(&self, index: usize) -> Option<&str> {
-        let end = *self.ends.get(index)?;
-        let start = self.ends.get(index.wrapping_sub(1)).copied().unwrap_or(0);
-        str::from_utf8(self.text.get(start.into()..end.into())?).ok()
+        self.iter().nth(index)
     }
 
-    pub(super) fn clear(&mut self) {
-        self.text.clear();
-        self.ends.clear();
-        self.open = false;
+    /// The words in order.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        // `end_word` has checked that each is text.
+        self.text.split(|&byte| byte == 0).take(self.count).map(|word| str::from_utf8(word).unwrap_or(""))
     }
 
-    pub(super) fn begin_word(&mut self) {
-        self.open = true;
+    pub(crate) fn begin_word(&mut self) {
+        self.open.get_or_insert(self.text.len());
     }
 
-    pub(super) fn push(&mut self, byte: u8) -> Result<(), Error> {
-        self.open = true;
+    pub(crate) fn push(&mut self, byte: u8) -> Result<(), Error> {
+        if byte == 0 {
+            return Err(Error::NotText);
+        }
+        self.begin_word();
         self.text.push(byte).map_err(|_| Error::TooLong)
     }
 
-    pub(super) fn end_word(&mut self) -> Result<(), Error> {
-        if core::mem::take(&mut self.open) {
-            self.ends.push(self.text.len() as u16).map_err(|_| Error::TooManyWords)?;
-        }
+    pub(crate) fn end_word(&mut self) -> Result<(), Error> {
+        let Some(start) = self.open.take() else { return Ok(()) };
+        str::from_utf8(self.text.get(start..).unwrap_or_default()).map_err(|_| Error::NotText)?;
+        self.text.push(0).map_err(|_| Error::TooLong)?;
+        self.count += 1;
         Ok(())
     }
 }

@@ -21,6 +21,7 @@ const ROOT_ARGUMENTS: [(&str, &str); 4] = [
 /// Writes the command line: `bootargs`, then the partitions unless it has its own `mtdparts=`.
 ///
 /// For a slot, an argument that names a root partition is made to name the slot's, and `rauc.slot` is added.
+/// With `silent`, Linux gets no console, unless `silent_linux` says otherwise.
 /// For a trial, Linux is told to leave the watchdog running, which by default it stops.
 pub fn write<W: uWrite + ?Sized>(
     settings: &Settings,
@@ -32,6 +33,11 @@ pub fn write<W: uWrite + ?Sized>(
     // What follows a lone `--` is for init, so additions go before it.
     let (mut rest, mut has_mtdparts) = (bootargs, false);
     let root = attempt.and_then(|attempt| table.of_slot(Role::Root, attempt.slot));
+    let is_silent = match settings.get("silent_linux") {
+        Some("yes") => true,
+        Some("no") => false,
+        _ => settings.get("silent").is_some(),
+    };
     while !rest.is_empty() {
         let (word, after) = split_once(rest, b' ').unwrap_or((rest, ""));
         if word == "--" {
@@ -40,9 +46,13 @@ pub fn write<W: uWrite + ?Sized>(
         has_mtdparts |= word.starts_with("mtdparts=");
         match root.zip(root_argument(word, table)) {
             Some(((index, _), (prefix, options))) => uwrite!(out, "{}{}{} ", prefix, index as u32, options)?,
+            None if is_silent && word.starts_with("console=") => {}
             None => uwrite!(out, "{} ", word)?,
         }
         rest = after;
+    }
+    if is_silent {
+        out.write_str("console= ")?;
     }
     let mut space = "";
     if !has_mtdparts {

@@ -3,6 +3,7 @@
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
+pub mod boot_count;
 pub mod bootargs;
 pub mod install;
 pub mod loader;

@@ -12,6 +12,7 @@ use stepstone_shell::QUESTION;
 const PROGRESS_PERIOD_MS: u32 = 250;
 
 static PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
+static DEAF: AtomicBool = AtomicBool::new(false);
 
 errors! {
     /// The user has stopped a command.
@@ -21,22 +22,32 @@ errors! {
     }
 }
 
+/// Chooses whether Ctrl-C is ignored and every question is answered with no, as on a locked board.
+pub fn set_deaf(deaf: bool) {
+    DEAF.store(deaf, Relaxed);
+}
+
+/// Whether nothing that is typed may change what the loader does.
+pub fn is_deaf() -> bool {
+    DEAF.load(Relaxed)
+}
+
 /// Fails if Ctrl-C was pressed. Long work calls it often, so it also shows that the loader does not hang.
 pub fn check_interrupt() -> Result<(), Stopped> {
     watchdog::feed();
-    if port::is_interrupted() { Err(Stopped::CtrlC) } else { Ok(()) }
+    if !is_deaf() && port::is_interrupted() { Err(Stopped::CtrlC) } else { Ok(()) }
 }
 
 /// Asks a question, and fails unless the answer is a line with `y` or `yes`.
 pub fn confirm(question: &str) -> Result<(), Stopped> {
     print!("{}{}", question, QUESTION);
     let mut answer = heapless::Vec::<u8, 4>::new();
-    loop {
+    while !is_deaf() {
         match port::read_key() {
             b'\n' => break,
             CTRL_C => {
-                answer.clear();
-                break;
+                println!();
+                return Err(Stopped::CtrlC);
             }
             0x08 | 0x7F if answer.pop().is_some() => print!("\x08 \x08"),
             key @ b'!'..=b'~' if answer.push(key.to_ascii_lowercase()).is_ok() => port::write_raw(&[key]),
@@ -68,7 +79,7 @@ impl<'a> Progress<'a> {
                 Some(percent) => print!("{} {}%", self.label, percent),
                 None => print!("{} {} KiB", self.label, done / 1024),
             }
-            PROGRESS_SHOWN.store(true, Relaxed);
+            PROGRESS_SHOWN.store(!super::SILENT.load(Relaxed), Relaxed);
         }
         check_interrupt()
     }

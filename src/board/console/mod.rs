@@ -4,21 +4,38 @@ mod dialogue;
 mod port;
 mod units;
 
-pub use dialogue::{Progress, Stopped, check_interrupt, confirm};
+pub use dialogue::{Progress, Stopped, check_interrupt, confirm, is_deaf, set_deaf};
 pub use port::{
     Backlog, backlog, drain, drop_unfinished_line, hand_over, has_input, has_key, init, is_pasting, rate,
-    read_key, read_within, restart, set_rate, sleep, take_loss, tick, write_raw,
+    read_key, read_key_by, read_within, restart, set_rate, sleep, take_loss, tick, write_raw,
 };
 pub use units::{Hex, Size};
 
 use core::convert::Infallible;
+use portable_atomic::{AtomicBool, Ordering::Relaxed};
 use stepstone_shell::Terminal;
+
+static SILENT: AtomicBool = AtomicBool::new(false);
+
+/// Chooses whether text is dropped instead of shown.
+pub fn set_silent(silent: bool) {
+    SILENT.store(silent, Relaxed);
+}
+
+/// Makes the console speak and listen, as it must at the prompt.
+pub fn attend() {
+    set_silent(false);
+    set_deaf(false);
+}
 
 /// The console as a destination for text. Line feeds go out as CR LF.
 pub struct Output;
 
 impl Terminal for Output {
     fn show(&mut self, bytes: &[u8]) {
+        if SILENT.load(Relaxed) {
+            return;
+        }
         dialogue::clear_progress();
         for &byte in bytes {
             if byte == b'\n' {

@@ -243,7 +243,19 @@ pub fn read_within(milliseconds: u32) -> Option<u8> {
 /// Waits for a key. CR, LF and CR LF each give one line feed.
 pub fn read_key() -> u8 {
     loop {
-        let Some(byte) = read_within(u32::MAX) else { continue };
+        if let Some(key) = read_key_by(Instant::now().plus_ms(u32::MAX)) {
+            return key;
+        }
+    }
+}
+
+/// Like [`read_key`], but gives `None` once `deadline` has passed, even if keys are still coming.
+pub fn read_key_by(deadline: Instant) -> Option<u8> {
+    while !deadline.has_passed() {
+        let Some(byte) = read() else {
+            sleep();
+            continue;
+        };
         let after_return = with(|port| {
             port.interrupted = false;
             core::mem::replace(&mut port.after_return, byte == b'\r')
@@ -251,10 +263,11 @@ pub fn read_key() -> u8 {
         match byte {
             // Some terminals end a line with CR NUL.
             b'\n' | 0 if after_return => {}
-            b'\r' => return b'\n',
-            _ => return byte,
+            b'\r' => return Some(b'\n'),
+            _ => return Some(byte),
         }
     }
+    None
 }
 
 /// Whether more input follows at once, as it does in a paste.

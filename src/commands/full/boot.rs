@@ -1,7 +1,8 @@
 //! Commands that start a kernel or a program from RAM.
 
-use crate::board::Board;
+use super::memory::copy_to_ram;
 use crate::board::console::Hex;
+use crate::board::{Board, ram};
 use crate::boot::{self, flash, program};
 use crate::commands::start::{self, boot_from_ram, known_length};
 use crate::commands::{Args, Command, Failure};
@@ -59,9 +60,22 @@ fn file_address(board: &Board, args: &Args) -> Result<u32, Failure> {
     Ok(args.optional_hex(0)?.or(board.last_loaded).unwrap_or(board.load_address()))
 }
 
+/// The address of a file that is about to be started. One in NOR is copied to the top of free RAM first.
+fn in_ram(board: &mut Board, address: u32) -> Result<u32, Failure> {
+    board.allow_using(address)?;
+    if !ram::is_in_bank_zero(address) {
+        return Ok(address);
+    }
+    let file = board.ram.file(address)?;
+    let length = image::check_kernel(file).map_or(file.len(), |(_, length)| length) as u32;
+    let copy = board.ram.free().end - ram::NOR_SIZE + address;
+    copy_to_ram(board, address, copy, length)?;
+    Ok(copy)
+}
+
 fn bootm(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(3)?;
-    let address = file_address(board, args)?;
+    let address = in_ram(board, file_address(board, args)?)?;
     let initrd = companion(board, args, 1, Contents::RAMDISK)?;
     let device_tree = companion(board, args, 2, Contents::DEVICE_TREE)?;
     boot_from_ram(board, address, Companions { initrd, device_tree })
@@ -75,7 +89,8 @@ fn companion(board: &mut Board, args: &Args, index: usize, contents: Contents) -
         Some((address, size)) => (number(address)?, Some(number(size)?)),
         None => number(word).map(|address| (address, known_length(board, address)))?,
     };
-    load::companion(&mut board.ram.memory(), address, length, contents).map_err(|error| match error {
+    let place = in_ram(board, address)?;
+    load::companion(&mut board.ram.memory(), place, length, contents).map_err(|error| match error {
         load::Error::UnknownLength => Error::InitrdSize.into(),
         _ => Error::Companion(contents.name(), Hex(address), error).into(),
     })
@@ -100,7 +115,7 @@ fn nboot(board: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn bootelf(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let address = file_address(board, args)?;
+    let address = in_ram(board, file_address(board, args)?)?;
     let length = board.ram.length_at(address);
     let loaded = load::program(&mut board.ram.memory(), address, length).map_err(boot::Error::Load)?;
     println!("Loaded to {}", loaded.span);
@@ -108,8 +123,12 @@ fn bootelf(board: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn go(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    match Kind::of(board.ram.get(args.hex(0)? & !1, HEAD_SIZE as u32)?) {
+    let address = args.hex(0)?;
+    match Kind::of(board.ram.readable(address & !1, HEAD_SIZE as u32)?) {
         Kind::Elf => bootelf(board, args),
+        Kind::ZImage | Kind::UImage | Kind::RawImage => {
+            in_ram(board, address).and_then(|address| boot_from_ram(board, address, Companions::default()))
+        }
         _ => start::go(board, args),
     }
 }
@@ -117,8 +136,7 @@ fn go(board: &mut Board, args: &Args) -> Result<(), Failure> {
 fn iminfo(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(1)?;
     let address = file_address(board, args)?;
-    let length = board.ram.length_at(address).unwrap_or(board.ram.free().end.saturating_sub(address));
-    let file = board.ram.get(address, length)?;
+    let file = board.ram.file(address)?;
     let kind = Kind::of(file);
     println!("{} is {}", Hex(address), kind.name());
     match kind {

@@ -56,6 +56,7 @@ fn nand(board: &mut Board, args: &Args) -> Result<(), Failure> {
         &["info", "bad", "health", "dump", "read", "write", "erase", "markbad", "scrub", "createbbt"];
     let action = args.choice(0, ACTIONS)?;
     if matches!(action.0, "write" | "erase" | "markbad" | "scrub") {
+        board.script.guard.allow_writing()?;
         // Its earlier pieces may be about to change.
         board.install = None;
     }
@@ -151,6 +152,7 @@ fn read(board: &mut Board, args: &Args) -> Result<(), Failure> {
     }
     report_wear(&reader);
     println!("Read {} bytes to {}", length, Hex(address));
+    board.script.guard.loaded(address..address + length);
     if matches!(Kind::of(into), Kind::ZImage | Kind::UImage) {
         board.last_loaded = Some(address);
     }
@@ -162,7 +164,7 @@ fn write(board: &mut Board, args: &Args, yaffs2: bool) -> Result<(), Failure> {
     let method = Method { order: board.settings.ecc_order()?, erase: false, yaffs2 };
     let length = to.size.map_or_else(|| to.capacity(board.flash.chip()?, u32::MAX), Ok)?;
     let length = loader_slots::make_way(board, to.start..to.limit, address, length)?;
-    let (chip, bytes) = (board.flash.chip()?, board.ram.get(address, length)?);
+    let (chip, bytes) = (board.flash.chip()?, board.ram.readable(address, length)?);
     let mut writer = Writer::new(chip, to.start..to.limit, length, method)?;
     watched(|watcher| writer.write(chip, bytes, watcher))?;
     report_blocks(writer.skipped, writer.retired);
@@ -186,7 +188,7 @@ fn raw(board: &mut Board, args: &Args, writing: bool) -> Result<(), Failure> {
     let mut progress = Progress::new("Copying", count);
     let mut buffer = PageBuffer::erased();
     if writing {
-        let file = board.ram.get(address, length)?;
+        let file = board.ram.readable(address, length)?;
         // The first round only checks.
         for programming in [false, true] {
             for (page, stored) in (first.0..).map(Page).zip(file.chunks(stride)) {

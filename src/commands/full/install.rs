@@ -31,6 +31,7 @@ pub const COMMANDS: &[Command] = &[Command {
 
 fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let name = args.word(0)?;
+    board.script.guard.allow_writing()?;
     if name == NOR {
         return install_nor(board, args);
     }
@@ -60,7 +61,7 @@ fn install_nor(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
 fn begin(board: &mut Board, name: &str, file: Span, total: Option<u32>) -> Result<(), Failure> {
     board.install = None;
-    let (chip, bytes) = (board.flash.chip()?, board.ram.get(file.start, file.len())?);
+    let (chip, bytes) = (board.flash.chip()?, board.ram.readable(file.start, file.len())?);
     let checked = Install::check(chip, &board.settings, name, bytes, total.unwrap_or(file.len()))?;
     let reach = checked.reach(chip)?;
     confirm_giving_way(board, &reach)?;
@@ -76,7 +77,7 @@ fn go_on(board: &mut Board, name: &str) -> Result<(), Failure> {
 }
 
 fn write(board: &mut Board, mut install: Install, file: Span) -> Result<(), Failure> {
-    let (chip, piece) = (board.flash.chip()?, board.ram.get(file.start, file.len())?);
+    let (chip, piece) = (board.flash.chip()?, board.ram.readable(file.start, file.len())?);
     match watched(|watcher| install.write(chip, &mut board.settings, piece, watcher))? {
         Some(installed) => println!("{}", installed),
         None => {

@@ -51,7 +51,7 @@ pub fn make_way(board: &mut Board, range: Range<u32>, address: u32, length: u32)
     let reach = range.start..loader::reach(board.flash.chip()?, range.clone(), length)?;
     let (slots, kernel) = touched(board, &reach)?;
     let Some(first) = slots.iter().flatten().map(|slot| slot.range.start).min() else { return Ok(length) };
-    let file = board.ram.get(address, length)?;
+    let file = board.ram.readable(address, length)?;
     let kernel_length = match image::check_kernel(file) {
         Ok((image::Kind::RawImage, _)) => {
             board.named_file().filter(|file| file.start == address).map(|file| file.len())

@@ -50,10 +50,17 @@ fn menu(board: &mut Board, args: &Args) -> Result<(), Failure> {
         println!();
         match JOBS.iter().find(|job| job.key == key) {
             Some(job) => {
+                board.script.begin_line();
                 let downloaded = args.shell.run(board, if job.downloads { download } else { "" });
                 downloaded.and_then(|()| args.shell.run(board, job.script)).unwrap_or_else(Failure::report);
             }
-            None if matches!(key, b'q' | CTRL_C) => return Ok(()),
+            None if matches!(key, b'q' | CTRL_C) => {
+                board.script.begin_line();
+                if key == CTRL_C {
+                    board.script.abort();
+                }
+                return Ok(());
+            }
             None => println!("{} is not offered here; help at the prompt lists everything", char::from(key)),
         }
         println!();

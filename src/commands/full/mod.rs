@@ -1,16 +1,22 @@
 //! The commands that only the full loader has.
 
+mod baud;
 mod boot;
+mod env;
+mod fdt;
 mod flash;
 mod flash_info;
+mod foreign;
 mod install;
 mod loader_slots;
 mod memory;
 mod menu;
 mod net;
 mod nor;
+mod nor_sectors;
 mod packing;
 mod report;
+mod script;
 pub mod sd;
 mod serial;
 mod slot;
@@ -24,33 +30,13 @@ pub static FULL: Commands = Commands {
     groups: &[
         ("Booting", &[start::COMMANDS, boot::COMMANDS, slot::COMMANDS]),
         ("Downloading", &[serial::COMMANDS, packing::COMMANDS, net::COMMANDS, sd::COMMANDS, usb::COMMANDS]),
-        ("Flash", &[install::COMMANDS, flash::COMMANDS, nor::COMMANDS]),
-        ("Settings", &[settings::COMMANDS]),
-        ("Memory", &[memory::COMMANDS]),
+        ("Flash", &[install::COMMANDS, flash::COMMANDS, nor::COMMANDS, nor_sectors::COMMANDS]),
+        ("Settings", &[settings::COMMANDS, env::COMMANDS]),
+        ("Scripts", &[script::COMMANDS]),
+        ("Memory", &[memory::COMMANDS, memory::modify::COMMANDS, fdt::COMMANDS]),
         ("System", &[system::COMMANDS, menu::COMMANDS, report::COMMANDS]),
     ],
-    instead: INSTEAD,
+    instead: foreign::INSTEAD,
     how_to_get_more: None,
+    admit: env::admit,
 };
-
-/// Commands of U-Boot and supervivi that have no place here, and what to type instead.
-const INSTEAD: &[(&str, &str)] = &[
-    ("if", "use && and ||"),
-    ("loadb", "use loady, and send with YMODEM rather than Kermit"),
-    ("loads", "use loady, and send a binary or ELF file"),
-    ("nfs", "use tftp; Linux can still mount its root by NFS"),
-    ("dynpart", "the default mtdparts already suits this chip"),
-    ("dynenv", "settings have a fixed place; just saveenv"),
-    ("flinfo", "use nor info"),
-    ("erase", "use nor erase"),
-    ("protect", "NOR needs no unlocking; use nor erase and nor write"),
-    ("load", "use loady or usbslave, then install PARTITION or go ADDRESS"),
-    ("loadyaffs", "use loady or usbslave, then install root"),
-    ("backup", "run stepstone backup on the host"),
-    ("restore", "run stepstone restore on the host"),
-    ("param", "use printenv, setenv, saveenv and env default"),
-    ("part", "use mtdparts"),
-    ("bon", "use mtdparts and nand"),
-    ("mem", "use bdinfo, cp, cmp and mtest"),
-    ("dump", "use md"),
-];

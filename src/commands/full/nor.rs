@@ -18,11 +18,13 @@ pub const COMMANDS: &[Command] = &[Command {
 
 fn nor(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let (action, _) = args.choice(0, &["info", "erase", "read", "write"])?;
+    if matches!(action, "erase" | "write") {
+        board.script.guard.allow_writing()?;
+    }
     let nor = &mut Nor::probe(&mut board.nor)?;
     match action {
         "info" => {
-            let [maker, device] = nor.id();
-            println!("NOR {}, ID {:04x} {:04x}", Size(nor.size()), maker, device);
+            identify(nor);
             Ok(())
         }
         "erase" => {
@@ -39,12 +41,20 @@ fn nor(board: &mut Board, args: &Args) -> Result<(), Failure> {
             args.at_most(4)?;
             let (address, offset, size) = (args.hex(1)?, args.hex(2)?, args.hex(3)?);
             if action == "read" {
-                Ok(nor.read(offset, board.ram.get_mut(address, size)?)?)
+                nor.read(offset, board.ram.get_mut(address, size)?)?;
+                board.script.guard.loaded(address..address + size);
+                Ok(())
             } else {
                 write(nor, offset, &[board.ram.get(address, size)?])
             }
         }
     }
+}
+
+/// Prints the chip's size and ID.
+pub fn identify(nor: &Nor) {
+    let [maker, device] = nor.id();
+    println!("NOR {}, ID {:04x} {:04x}", Size(nor.size()), maker, device);
 }
 
 /// Erases every sector that has a byte from `start` up to `end`.

@@ -26,6 +26,9 @@ pub const COMMANDS: &[Command] = &[Command {
 fn slot(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(1)?;
     let action = if args.is_empty() { "" } else { args.choice(0, &["layout", "try", "confirm"])?.0 };
+    if !action.is_empty() {
+        board.script.guard.allow_writing()?;
+    }
     match (action, board.has_slots()?) {
         ("layout", false) => lay_out(board)?,
         (_, false) => return Err(Error::OneSystem.into()),

@@ -46,7 +46,7 @@ fn a_bad_address_is_an_error_and_the_loader_cannot_be_overwritten() {
     }
     board.refuses("md 30000002", "multiple of 4");
     board.refuses("mw.b 30000000 100", "8 bits");
-    board.refuses("cp.b 30000000 0 100", "nor write");
+    board.refuses("mw 0 0", "nor write");
 }
 
 #[test]

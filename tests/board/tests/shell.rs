@@ -14,18 +14,13 @@ fn tutorial_lines_set_print_and_run_variables() {
 }
 
 #[test]
-fn a_failure_stops_a_script_unless_it_is_handled() {
+fn a_failure_is_reported_once_and_a_malformed_line_runs_nothing() {
     let mut board = Board::ready();
-    assert!(!board.refuses("md 12345678; echo on", "12345678").contains("on\n"));
-    assert!(board.try_command("run missing && echo no || echo yes").ends_with("not set\nyes\n"));
-    board.refuses("echo first; echo 'second", "closing '");
-}
-
-#[test]
-fn a_variable_that_runs_itself_stops_at_the_limit_with_room_to_save() {
-    let mut board = Board::ready();
-    let output = board.refuses("setenv again 'saveenv; run again'; run again", "8 levels");
-    assert_eq!(output.matches("Saved").count(), 8);
+    assert_eq!(
+        board.try_command("setenv a 'run b'; run a && echo no || echo yes"),
+        "error: b is not set\nyes\n"
+    );
+    assert_eq!(board.try_command("echo first; echo ${second"), "error: a closing } is missing\n");
 }
 
 #[test]

@@ -86,8 +86,6 @@ fn what_has_no_place_here_says_what_to_type_instead() {
         ("nand scrub", "nand erase"),
         ("nand write.yaffs1 32000000 560000 210", "install root"),
         ("mtdparts delall", "setenv mtdparts"),
-        ("flinfo", "nor info"),
-        ("protect off all", "nor erase"),
         ("load flash kernel x", "install"),
         ("loadyaffs root u", "install root"),
         ("part show", "mtdparts"),

@@ -105,13 +105,11 @@ pub(crate) fn quote(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use stepstone_shell::{Script, Words};
+    use stepstone_shell::Words;
 
     #[test]
     fn quoted_text_stays_one_word() {
         let text = r#"it's; $(a) \ "b" && #c"#;
-        let (line, mut words) = (super::quote(text), Words::default());
-        assert_eq!(Script::new(&line, &mut words).unwrap().next(true, &|_| None, &mut words), Ok(true));
-        assert_eq!((words.count(), words.get(0)), (1, Some(text)));
+        assert!(Words::of(&super::quote(text)).unwrap().iter().eq([text]));
     }
 }

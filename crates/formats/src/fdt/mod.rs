@@ -13,6 +13,20 @@ pub use tree::{Item, Node, Token, Tree};
 
 use ufmt::{Formatter, uDisplay, uWrite};
 
+/// The names of the header's words, in their order.
+pub const HEADER_FIELDS: [&str; 10] = [
+    "magic",
+    "totalsize",
+    "off_dt_struct",
+    "off_dt_strings",
+    "off_mem_rsvmap",
+    "version",
+    "last_comp_version",
+    "boot_cpuid_phys",
+    "size_dt_strings",
+    "size_dt_struct",
+];
+
 /// The header's fields after the magic number, by their offsets.
 pub(crate) mod field {
     pub const TOTAL_SIZE: usize = 4;

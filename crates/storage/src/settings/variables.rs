@@ -101,6 +101,13 @@ impl Settings {
         self.set(name, &digits)
     }
 
+    /// Sets a variable to a hexadecimal number.
+    pub fn set_hex(&mut self, name: &str, number: u32) -> Result<(), Error> {
+        let mut digits = heapless::String::<8>::new();
+        ufmt::uwrite!(digits, "{:x}", number).map_err(|_| Error::Full)?;
+        self.set(name, &digits)
+    }
+
     /// Removes a variable, if it is there.
     pub fn remove(&mut self, name: &str) {
         loop {

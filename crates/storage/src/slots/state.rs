@@ -44,6 +44,11 @@ impl Slot {
         State::of(settings).booting
     }
 
+    /// Makes this the slot in use, without saving that.
+    pub fn set_booting(self, settings: &mut Settings) -> Result<(), settings::Error> {
+        settings.set(BOOT_SLOT, if self == Self::A { "a" } else { "b" })
+    }
+
     /// The slot that an update goes to: the one that is not the last confirmed.
     pub fn idle(settings: &Settings) -> Self {
         State::of(settings).idle()
@@ -156,7 +161,7 @@ impl State {
                 notes.dropped.map_or("", |fault| ["unconfirmed", "damaged"][fault as usize]),
             )?;
         }
-        settings.set(BOOT_SLOT, if self.booting == Slot::A { "a" } else { "b" })?;
+        self.booting.set_booting(settings)?;
         settings.set_decimal(ON_TRIAL, self.tries.is_some().into())?;
         settings.set_decimal(TRIES, self.tries.unwrap_or(0))?;
         settings.set_decimal(LIMIT, self.limit)

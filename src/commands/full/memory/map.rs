@@ -1,7 +1,7 @@
 //! Which addresses the memory commands may touch. Users give physical addresses, as in the manual.
 
-use crate::board::Board;
 use crate::board::console::Hex;
+use crate::board::ram;
 use crate::commands::Failure;
 use crate::errors;
 use stepstone_formats::load::Span;
@@ -10,14 +10,11 @@ use stepstone_hal::memory::{NOR, SDRAM, SDRAM_UNCACHED};
 
 errors! {
     enum Error {
-        NotRam(address: Hex) => "{} is not RAM: use nor write to change NOR",
+        NotRam(address: Hex) => "{} is not RAM: use cp or nor write to change NOR",
         Unmapped(span: Span) => "{} is not all memory or registers",
         Unaligned(address: Hex, unit: u32) => "{} is not a multiple of {}",
     }
 }
-
-const STEPPING_STONE_SIZE: u32 = 4096;
-const NOR_SIZE: u32 = 2 << 20;
 
 /// The upper half of each block's address, and the offsets of its first register and after its last.
 const REGISTERS: [(u16, u16, u16); 23] = [
@@ -54,27 +51,9 @@ fn registers_at(address: u32) -> Option<Span> {
     blocks.into_iter().find(|block| block.contains(Span::new(address, 1)))
 }
 
-/// What is at address 0: NOR or the stepping stone, as the boot switch has it.
-fn bank_zero_span() -> Span {
-    Span::new(0, if stepstone_hal::nor::switch_says_nand() { STEPPING_STONE_SIZE } else { NOR_SIZE })
-}
-
-/// The bytes of a range that lies all in bank 0.
-pub fn bank_zero(address: u32, length: u32) -> Option<&'static [u8]> {
-    bank_zero_span().contains(Span::new(address, length)).then(|| {
-        // SAFETY: the runtime maps bank 0 at `NOR`, and only the NOR commands, which are not running, change it.
-        unsafe { core::slice::from_raw_parts((NOR + address as usize) as *const u8, length as usize) }
-    })
-}
-
-/// Tutorials write NOR with `cp`; this says what to type instead.
+/// Refuses to store to NOR as if it were RAM.
 pub fn refuse_bank_zero(address: u32) -> Result<(), Failure> {
-    if address < NOR_SIZE { Err(Error::NotRam(Hex(address)).into()) } else { Ok(()) }
-}
-
-/// Bytes that nothing changes while they are read: free RAM or bank 0.
-pub fn bytes(board: &Board, address: u32, length: u32) -> Result<&[u8], Failure> {
-    bank_zero(address, length).map_or_else(|| Ok(board.ram.get(address, length)?), Ok)
+    if ram::is_in_bank_zero(address) { Err(Error::NotRam(Hex(address)).into()) } else { Ok(()) }
 }
 
 /// Aligned units of memory or registers that are known to exist.
@@ -92,7 +71,7 @@ impl Window {
         let sdram = stepstone_rt::layout::sdram();
         let sdram = Span { start: sdram.start as u32, end: sdram.end as u32 };
         let asked = Span::new(address, count.saturating_mul(unit));
-        let mut regions = [sdram, bank_zero_span()].into_iter().chain(registers_at(address));
+        let mut regions = [sdram, ram::bank_zero()].into_iter().chain(registers_at(address));
         let region = regions.find(|region| region.contains(asked)).ok_or(Error::Unmapped(asked))?;
         if address & (unit - 1) != 0 {
             return Err(Error::Unaligned(Hex(address), unit).into());

@@ -1,21 +1,25 @@
 //! Commands that show, change and test memory.
 
 mod map;
+pub mod modify;
 
-use crate::board::Board;
+use super::nor_sectors;
 use crate::board::console::{self, Hex, Progress};
+use crate::board::{Board, ram};
 use crate::commands::{Args, Command, Failure};
 use crate::{errors, print, println};
 use map::Window;
 use stepstone_fast::crc::Crc32;
 use stepstone_formats::load::Span;
 use stepstone_hal::cpu;
+use stepstone_shell::TEXT_LIMIT;
 use zerocopy::FromBytes;
 
 errors! {
     enum Error {
         TooWide(value: u32, bits: u32) => "{:x} needs more than {} bits",
         Differs(first: Hex, left: u32, second: Hex, right: u32) => "{} holds {:02x} but {} holds {:02x}",
+        NotText(address: Hex) => "there is no text with a NUL after it at {}",
         WrongWord(address: Hex, found: Hex, wanted: Hex) => "{} holds {}, not {}",
     }
 }
@@ -33,14 +37,24 @@ pub const COMMANDS: &[Command] = &[
         help: "fill memory, or set a register",
         run: write,
     },
-    Command { name: "cp", usage: "cp[.b|.w|.l] SOURCE TARGET COUNT", help: "copy memory", run: copy },
+    Command {
+        name: "cp",
+        usage: "cp[.b|.w|.l] SOURCE TARGET COUNT",
+        help: "copy memory, or write it to erased NOR",
+        run: copy,
+    },
     Command {
         name: "cmp",
         usage: "cmp[.b|.w|.l] ADDRESS ADDRESS COUNT",
         help: "compare memory",
         run: compare,
     },
-    Command { name: "crc32", usage: "crc32 ADDRESS SIZE", help: "print the CRC-32 of memory", run: checksum },
+    Command {
+        name: "crc32",
+        usage: "crc32 ADDRESS SIZE [TARGET]",
+        help: "print the CRC-32 of memory, and store it at TARGET",
+        run: checksum,
+    },
     Command {
         name: "mtest",
         usage: "mtest [START [END [PATTERN [PASSES]]]]",
@@ -53,7 +67,7 @@ pub const COMMANDS: &[Command] = &[
 const PIECE: usize = 1 << 18;
 
 /// The bytes in a unit.
-fn unit(args: &Args) -> Result<u32, Failure> {
+pub fn unit(args: &Args) -> Result<u32, Failure> {
     match args.suffix() {
         "b" => Ok(1),
         "w" => Ok(2),
@@ -114,12 +128,28 @@ fn display(_: &mut Board, args: &Args) -> Result<(), Failure> {
     Ok(())
 }
 
+/// One unit of memory, or a register.
+pub fn peek(address: u32, unit: u32) -> Result<u32, Failure> {
+    Ok(Window::readable(address, unit, 1)?.read(0).unwrap_or_default())
+}
+
+/// The text that starts at `address` and ends with a NUL.
+pub fn text_at(board: &Board, address: u32) -> Result<&str, Failure> {
+    let bytes = board.ram.file(address)?;
+    let length = bytes.iter().take(TEXT_LIMIT).take_while(|&&byte| byte != 0).count();
+    let text = str::from_utf8(&bytes[..length]).ok().filter(|_| length < TEXT_LIMIT);
+    Ok(text.ok_or(Error::NotText(Hex(address)))?)
+}
+
 fn write(board: &mut Board, args: &Args) -> Result<(), Failure> {
+    args.at_most(3)?;
+    poke(board, args.hex(0)?, unit(args)?, args.hex(1)?, args.optional_hex(2)?.unwrap_or(1))
+}
+
+/// Sets `count` units of RAM, or registers.
+fn poke(board: &mut Board, address: u32, unit: u32, value: u32, count: u32) -> Result<(), Failure> {
     /// Copies of this many bytes are read from the cache.
     const CACHED: usize = 4096;
-    args.at_most(3)?;
-    let (unit, address, value, count) =
-        (unit(args)?, args.hex(0)?, args.hex(1)?, args.optional_hex(2)?.unwrap_or(1));
     if value.checked_shr(8 * unit).is_some_and(|excess| excess != 0) {
         return Err(Error::TooWide(value, 8 * unit).into());
     }
@@ -143,9 +173,27 @@ fn write(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
 fn copy(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let (from, to, length) = (args.hex(0)?, args.hex(1)?, length(args)?);
-    map::refuse_bank_zero(to)?;
+    if ram::is_in_bank_zero(to) {
+        nor_sectors::copy(board, from, to, length)
+    } else {
+        copy_to_ram(board, from, to, length)
+    }
+}
+
+/// Copies from RAM or bank 0. The copy is as fit to be started after a failure as the original was.
+pub fn copy_to_ram(board: &mut Board, from: u32, to: u32, length: u32) -> Result<(), Failure> {
+    let is_sound = board.allow_using(from).is_ok();
+    board.script.guard.forget(to);
+    move_bytes(board, from, to, length)?;
+    if is_sound {
+        board.script.guard.loaded(to..to + length);
+    }
+    Ok(())
+}
+
+fn move_bytes(board: &mut Board, from: u32, to: u32, length: u32) -> Result<(), Failure> {
     board.ram.get_mut(to, length)?;
-    if let Some(source) = map::bank_zero(from, length) {
+    if let Some(source) = ram::in_bank_zero(from, length) {
         board.ram.get_mut(to, length)?.copy_from_slice(source);
         return Ok(());
     }
@@ -163,7 +211,7 @@ fn copy(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
 fn compare(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let (first, second, length) = (args.hex(0)?, args.hex(1)?, length(args)?);
-    let (left, right) = (map::bytes(board, first, length)?, map::bytes(board, second, length)?);
+    let (left, right) = (board.ram.readable(first, length)?, board.ram.readable(second, length)?);
     in_pieces("Comparing", length, &mut |offset, count| {
         let (left, right) = (&left[offset..][..count], &right[offset..][..count]);
         let Some(index) = left.iter().zip(right).position(|(a, b)| a != b) else { return Ok(()) };
@@ -176,9 +224,9 @@ fn compare(board: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn checksum(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    args.at_most(2)?;
-    let (address, length) = (args.hex(0)?, args.hex(1)?);
-    let bytes = map::bytes(board, address, length)?;
+    args.at_most(3)?;
+    let (address, length, target) = (args.hex(0)?, args.hex(1)?, args.optional_hex(2)?);
+    let bytes = board.ram.readable(address, length)?;
     let mut crc = Crc32::new();
     in_pieces("Reading", length, &mut |offset, count| {
         crc.update(&bytes[offset..][..count]);
@@ -190,6 +238,10 @@ fn checksum(board: &mut Board, args: &Args) -> Result<(), Failure> {
         Hex((address + length).wrapping_sub(1)),
         Hex(crc.value())
     );
+    if let Some(target) = target {
+        // In U-Boot's byte order, so that `md.b` shows the digits as they were printed.
+        board.ram.get_mut(target, 4)?.copy_from_slice(&crc.value().to_be_bytes());
+    }
     Ok(())
 }
 

@@ -1,0 +1,38 @@
+//! Commands of U-Boot and supervivi that Stepstone lacks. Being listed keeps a name from being taken for the start of
+//! one of ours, as `usb` would be for `usbslave`.
+
+/// The names, with a space between those that share their advice, and what to type instead.
+pub const INSTEAD: &[(&str, &str)] = &[
+    ("loadb", "use loady, and send with YMODEM rather than Kermit"),
+    ("loads saves", "use loady or sendy, with a binary or ELF file"),
+    ("nfs", "use tftp; Linux can still mount its root by NFS"),
+    ("bootp rarpboot", "use dhcp"),
+    ("usb usbboot", "Stepstone has no USB host; use an SD card, or usbslave for the device port"),
+    ("dfu fastboot ums", "use usbslave, with stepstone dnw on the host"),
+    ("dynpart", "the default mtdparts already suits this chip"),
+    ("dynenv", "settings have a fixed place; just saveenv"),
+    ("editenv askenv", "use printenv and setenv"),
+    ("ubi ubifsmount ubifsload ubifsls ubifsumount", "use install root for a UBI image; only Linux reads it"),
+    ("fsload fsinfo chpart yrdm yls", "only Linux reads files in flash; keep a kernel in its partition"),
+    ("fatwrite fatrm fatmkdir ext4write", "Stepstone only reads cards"),
+    ("icache dcache", "the caches are always on, and are cleaned before anything is started"),
+    ("base loop loopw", "use md, mw and a while loop"),
+    ("lzmadec", "bootm unpacks a uImage by itself"),
+    ("imls imxtract", "use iminfo"),
+    ("md5sum sha1sum hash", "use crc32"),
+    ("coninfo reginfo", "use bdinfo and md"),
+    ("booti", "use bootz"),
+    ("sysboot pxe bootflow bootmenu", "put the commands in bootcmd, or in a script for source"),
+    ("bootefi bootvx", "Stepstone starts Linux and bare-metal programs; see bootm and go"),
+    ("date i2c eeprom gpio led mii net sf spi pci scsi ide sata nvme virtio dm", "Linux has that driver"),
+    ("time timer random panic poweroff cls sspi in out", "help lists what there is"),
+    ("load", "use loady or usbslave, then install PARTITION or go ADDRESS"),
+    ("loadyaffs", "use loady or usbslave, then install root"),
+    ("backup", "run stepstone backup on the host"),
+    ("restore", "run stepstone restore on the host"),
+    ("param", "use printenv, setenv, saveenv and env default"),
+    ("part", "use mtdparts"),
+    ("bon", "use mtdparts and nand"),
+    ("mem", "use bdinfo, cp, cmp and mtest"),
+    ("dump", "use md"),
+];
