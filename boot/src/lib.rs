@@ -15,11 +15,11 @@ mod nand;
 pub mod symbols;
 mod words;
 
+use nand::Loaded;
 use stepstone_formats::program::{self, Checksum};
 use stepstone_hal::cpu::{self, Control, Mode};
 use stepstone_hal::watchdog::{self, ResetCause};
 use stepstone_hal::{clock, gpio, memory};
-use stepstone_nand::ecc::Order;
 
 /// The registers of UART 0, on which other loaders have their console.
 const UART0: usize = 0x5000_0000;
@@ -82,8 +82,9 @@ impl ufmt::uDisplay for Source {
 unsafe extern "C" fn stage(
     mut found_at: *const u32,
     mut source: Source,
-    runtime: extern "C" fn(Source, *const u32) -> !,
+    runtime: extern "C" fn(Source, *const u32, bool) -> !,
 ) -> ! {
+    let mut was_repaired = false;
     // SAFETY: the reset code has masked interrupts and turned the MMU off, and has made sure that
     // the image does not lie where it is going. The ranges are `link.ld`'s, which keeps them apart.
     unsafe {
@@ -97,7 +98,7 @@ unsafe extern "C" fn stage(
             found_at = memory::NOR as *const u32;
         }
         if matches!(source, Source::Nand | Source::Nor | Source::Ram) {
-            source = load(found_at, source);
+            (source, was_repaired) = load(found_at, source);
         }
         if source != Source::Elf {
             words::copy(symbols::data_values(), symbols::data());
@@ -105,12 +106,13 @@ unsafe extern "C" fn stage(
         words::zero(symbols::bss());
     }
     cpu::sync_caches();
-    runtime(source, found_at)
+    runtime(source, found_at, was_repaired)
 }
 
-/// Fills the image's place in SDRAM with a copy whose checksum is right, and says where that came from.
+/// Fills the image's place in SDRAM with a copy whose checksum is right, and says where that came from and
+/// whether it needed repair.
 #[inline(always)]
-unsafe fn load(found_at: *const u32, source: Source) -> Source {
+unsafe fn load(found_at: *const u32, source: Source) -> (Source, bool) {
     // SAFETY: nothing else refers to the image's place yet, and nothing else drives the NAND.
     unsafe {
         // Our own header's checksum also makes sure that the rest is the same build as this stage.
@@ -118,23 +120,14 @@ unsafe fn load(found_at: *const u32, source: Source) -> Source {
         if source != Source::Nand {
             words::copy(found_at, image);
             if words::sum(Checksum::START, &*image).value() == expected {
-                return source;
+                return (source, false);
             }
         }
-        // Whoever burned the image may have stored its ECC in either order, or none. A repair in the
-        // wrong order does harm, so the checksum is the judge: first no repair, then each order.
-        let mut repair = None;
-        loop {
-            let loaded = nand::read(image, repair);
-            if matches!(loaded, Some(checksum) if checksum.value() == expected) {
-                return Source::Nand;
-            }
-            repair = match repair {
-                _ if loaded.is_none() && source == Source::Nand => fail(&NO_CHIP, NO_CHIP_LEDS),
-                None => Some(Order::Soft),
-                Some(Order::Soft) => Some(Order::Hard),
-                Some(Order::Hard) => fail(&DAMAGED, DAMAGED_LEDS),
-            };
+        match nand::load(image, expected) {
+            Loaded::Clean => (Source::Nand, false),
+            Loaded::Repaired => (Source::Nand, true),
+            Loaded::NoChip if source == Source::Nand => fail(&NO_CHIP, NO_CHIP_LEDS),
+            _ => fail(&DAMAGED, DAMAGED_LEDS),
         }
     }
 }

@@ -1,8 +1,12 @@
-# The power-cut sweep at full size. A failure prints the SEED, CUTS and CHIPS that replay it.
+# The power-cut sweep and the ageing run at full size. A failure prints the settings that replay it.
 
 CUTS := 100000
 CHIPS := 1000
+MIXES := 30
+BOOTS := 10000
 
 .PHONY: soak
-soak:
-	cargo run --package stepstone-soak -- --cuts $(CUTS) --chips $(CHIPS) $(if $(SEED),--seed $(SEED))
+soak: $(if $(filter 0,$(MIXES)),,linux)
+	tools/make/need-packages mtd-utils
+	cargo run --package stepstone-soak -- --cuts $(CUTS) --chips $(CHIPS) --mixes $(MIXES) --boots $(BOOTS) \
+		$(if $(SEED),--seed $(SEED)) $(if $(LOADER),--loader $(LOADER))

@@ -13,6 +13,8 @@ use core::hint::cold_path;
 use core::ops::Range;
 use zerocopy::{FromBytes, IntoBytes};
 
+const POLYNOMIAL: u32 = 0xEDB8_8320;
+
 const SPAN: usize = 300;
 /// How many words later a cleared word turns up, besides `SPAN`.
 const LAGS: [usize; 3] = [SPAN - 155, SPAN - 117, SPAN - 89];
@@ -191,6 +193,18 @@ pub fn crc32(bytes: &[u8]) -> u32 {
     crc.value()
 }
 
+/// Which one of a message's `bits` must have flipped, for its CRC to change by `difference`.
+///
+/// A flip changes the CRC by the remainder of that bit alone, and each bit's follows from that of the next.
+pub fn flipped_bit(difference: u32, bits: u32) -> Option<u32> {
+    let (mut remainder, mut bit) = (1, bits);
+    while remainder != difference || bit == bits {
+        bit = bit.checked_sub(1)?;
+        remainder = remainder >> 1 ^ ((remainder & 1) * POLYNOMIAL);
+    }
+    Some(bit)
+}
+
 /// The place in the ring that is `words` before `place`.
 #[inline(always)]
 const fn back(place: usize, words: usize) -> usize {
@@ -200,7 +214,6 @@ const fn back(place: usize, words: usize) -> usize {
 /// Plain long division, half a byte at a time.
 #[inline(never)]
 fn divide(mut crc: u32, bytes: &[u8]) -> u32 {
-    const POLYNOMIAL: u32 = 0xEDB8_8320;
     static REMAINDERS: [u32; 16] = {
         let (mut table, mut step) = ([0; 16], 0);
         while step < 4 * 16 {

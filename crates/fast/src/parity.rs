@@ -1,44 +1,37 @@
-//! The arithmetic of the code.
+//! The parities of the NAND flash's Hamming code, quickly.
 //!
-//! Number every bit of a step. For each bit of that number the code holds a pair of parities: of the
-//! data bits whose number has it set, and of the others. One flipped data bit flips exactly one parity
-//! of every pair, and so spells out its own number.
+//! The `nand` crate explains the code, computes it plainly, and tests that this gives the same.
 
 use crate::instruction_order::{in_turn, together};
 
-/// Words in the smallest step.
-pub const CHUNK_WORDS: usize = 64;
-/// The same as four planes of four rows of four words.
+/// 256 bytes, as four planes of four rows of four words.
 pub type Chunk = [[[u32; 4]; 4]; 4];
 
 /// The lower bit of each of the twelve pairs.
-pub const PAIRS: u32 = 0x55_5555;
-/// The pair for the ninth bit of a byte's number, which 256-byte steps do not need.
-pub const NINTH_PAIR: u32 = 1 << 16;
+const PAIRS: u32 = 0x55_5555;
 
-/// `map` for four items. The iterator's own would be a call, which the stage cannot make.
+/// `map` for four items, unrolled. In ARM code the array's own would be a call.
 macro_rules! map_four {
-    ($unrolled:expr, $items:expr, |$item:ident| $word:expr) => {{
-        let mut words = [0; 4];
-        macro_rules! take {
-            ($index:expr) => {
-                let $item = &$items[$index];
-                words = [words[1], words[2], words[3], $word];
-            };
-        }
-        if $unrolled {
-            take!(0);
-            take!(1);
-            take!(2);
-            take!(3);
-        } else {
-            let mut index = 0;
-            while index < 4 {
-                take!(index);
-                index += 1;
-            }
-        }
-        words
+    ($items:expr, |$item:ident| $word:expr) => {{
+        let [a, b, c, d] = $items;
+        [
+            {
+                let $item = a;
+                $word
+            },
+            {
+                let $item = b;
+                $word
+            },
+            {
+                let $item = c;
+                $word
+            },
+            {
+                let $item = d;
+                $word
+            },
+        ]
     }};
 }
 
@@ -79,71 +72,21 @@ impl Sums {
     }
 }
 
-/// Twelve pairs of parities, laid out as the S3C2440 does: nine for the byte's number, then three for the
-/// bit's. Flash holds them inverted, so that an erased page is a valid one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Code(pub u32);
-
-impl Code {
-    /// The code of 256 bytes. XORing words first leaves only seven to count the bits of.
-    /// `UNROLLED` is twice as fast, and too large for the stage.
-    #[inline(always)]
-    pub fn of<const UNROLLED: bool>(chunk: &Chunk) -> Self {
-        let (mut words, mut rows, mut planes) = (Sums(0, 0), Sums(0, 0), Sums(0, 0));
-        let all = planes.add(map_four!(UNROLLED, chunk, |plane| {
-            rows.add(map_four!(UNROLLED, plane, |row| words.load(row)))
-        }));
-        // After these folds, bit N holds the parity of the bits whose number has all of N's bits set.
-        let mut within = all ^ all >> 16;
-        within ^= within >> 8 & 0x00FF_00FF;
-        within ^= within >> 4 & 0x0F0F_0F0F;
-        within ^= within >> 2 & 0x3333_3333;
-        within ^= within >> 1 & 0x5555_5555;
-        let bit = within & 1 << 4 | within & 1 << 2 | within >> 1 & 1;
-        let byte = (within >> 16 & 1) << 2 | within >> 8 & 1;
-        let word = planes.parities() << 8 | rows.parities() << 4 | words.parities();
-        let set = bit << 18 | word << 4 | byte;
-        // Each pair's two parities add up to that of the whole.
-        Self(set << 1 | if within & 1 == 0 { set } else { set ^ PAIRS })
-    }
-
-    /// The code of 512 bytes, from those of its two halves. The upper half's bytes have their ninth bit set.
-    #[inline(always)]
-    pub fn join(self, upper: Self) -> Self {
-        Self(self.0 ^ upper.0 ^ ((upper.0 & NINTH_PAIR) * 3))
-    }
-}
-
-/// What comparing the stored code with the computed one shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// They agree.
-    Clean,
-    /// One bit of the stored code has flipped; the data is right.
-    CodeBit,
-    /// The data bit of this number has flipped.
-    DataBit(u32),
-    /// More than one bit has flipped.
-    Uncorrectable,
-}
-
-impl Verdict {
-    /// What it means that two codes differ in these bits. `pairs` has the lower bit of each pair in use.
-    #[inline(always)]
-    pub fn of(differs: u32, pairs: u32) -> Self {
-        if differs == 0 {
-            Self::Clean
-        } else if differs & (differs - 1) == 0 {
-            Self::CodeBit
-        } else if (differs ^ differs >> 1) & pairs == pairs {
-            let (mut set, mut pair) = (0, 0);
-            while pair < 12 {
-                set |= (differs >> (2 * pair + 1) & 1) << pair;
-                pair += 1;
-            }
-            Self::DataBit((set & 0x1FF) << 3 | set >> 9)
-        } else {
-            Self::Uncorrectable
-        }
-    }
+/// The twelve pairs of parities of 256 bytes. XORing words first leaves only seven to count the bits of.
+#[inline(always)]
+pub fn pairs(chunk: &Chunk) -> u32 {
+    let (mut words, mut rows, mut planes) = (Sums(0, 0), Sums(0, 0), Sums(0, 0));
+    let all = planes.add(map_four!(chunk, |plane| rows.add(map_four!(plane, |row| words.load(row)))));
+    // After these folds, bit N holds the parity of the bits whose number has all of N's bits set.
+    let mut within = all ^ all >> 16;
+    within ^= within >> 8 & 0x00FF_00FF;
+    within ^= within >> 4 & 0x0F0F_0F0F;
+    within ^= within >> 2 & 0x3333_3333;
+    within ^= within >> 1 & 0x5555_5555;
+    let bit = within & 1 << 4 | within & 1 << 2 | within >> 1 & 1;
+    let byte = (within >> 16 & 1) << 2 | within >> 8 & 1;
+    let word = planes.parities() << 8 | rows.parities() << 4 | words.parities();
+    let set = bit << 18 | word << 4 | byte;
+    // Each pair's two parities add up to that of the whole.
+    set << 1 | if within & 1 == 0 { set } else { set ^ PAIRS }
 }

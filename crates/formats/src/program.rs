@@ -159,7 +159,7 @@ impl Checksum {
     ///
     /// Both sums are undone word by word. At the word that is wrong, they differ by just what it is wrong by.
     #[inline(always)]
-    pub fn undo_flip(self, expected: u32, words: &mut [u32]) -> bool {
+    pub fn undo_flip(self, expected: u32, mut words: &mut [u32]) -> bool {
         #[inline(always)]
         fn unmix(mut sum: u32) -> u32 {
             /// What undoes a multiplication by 1 + (1 << 10).
@@ -168,24 +168,23 @@ impl Checksum {
             sum ^= sum >> 12;
             (sum ^ sum >> 24).wrapping_mul(INVERSE)
         }
-        let (mut found, mut wanted, mut index) = (self.sum, expected, words.len());
-        let (mut place, mut flip) = (0, 0);
-        while index > CHECKSUM_OFFSET / 4 + 1 {
-            index -= 1;
-            let word = words[index];
-            (found, wanted) = (unmix(found).wrapping_sub(word), unmix(wanted).wrapping_sub(word));
-            let change = word.wrapping_add(wanted).wrapping_sub(found) ^ word;
+        let (mut found, mut wanted, mut flipped) = (self.sum, expected, None);
+        while words.len() > CHECKSUM_OFFSET / 4 + 1
+            && let [before @ .., word] = words
+        {
+            (found, wanted) = (unmix(found).wrapping_sub(*word), unmix(wanted).wrapping_sub(*word));
+            let change = word.wrapping_add(wanted).wrapping_sub(found) ^ *word;
             if change & change.wrapping_sub(1) == 0 {
-                if flip != 0 {
+                if flipped.is_some() {
                     return false;
                 }
-                (place, flip) = (index, change);
+                flipped = Some((word, change));
             }
+            words = before;
         }
-        if place < words.len() {
-            words[place] ^= flip;
-        }
-        flip != 0
+        let Some((word, change)) = flipped else { return false };
+        *word ^= change;
+        true
     }
 }
 

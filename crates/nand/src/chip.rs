@@ -7,6 +7,20 @@ use zerocopy::IntoBytes;
 pub const MAX_PAGE: usize = 2048;
 /// Spare bytes in the largest page.
 pub const MAX_SPARE: usize = 64;
+/// The SoC loads this many bytes from the start of the chip by itself, without ECC.
+pub const UNCHECKED_BYTES: u32 = 4096;
+
+/// What a block's two markers say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// Both are 0xFF.
+    Good,
+    /// A marker has one bit that is 0. That may be wear, or the maker may have meant it. The block is never
+    /// erased or written, but may hold data.
+    Doubtful,
+    /// A marker has several.
+    Bad,
+}
 
 /// One page and its spare bytes. Small pages use the start of each part.
 ///
@@ -97,18 +111,26 @@ pub trait Chip {
         self.finish_read(buffer)
     }
 
-    /// Whether a block is marked bad. Block 0 never is: the SoC boots from it regardless.
+    /// What the markers in a block's first two pages say. Block 0 is always good: the SoC boots from it regardless.
     #[inline(always)]
-    fn is_bad(&mut self, block: Block) -> Result<bool, Error> {
-        const GOOD: u8 = 0xFF;
+    fn condition(&mut self, block: Block) -> Result<Condition, Error> {
         let first = self.geometry().first_page(block).0;
-        let mut page = first;
+        let (mut page, mut condition) = (first, Condition::Good);
         while block.0 != 0 && page < first + 2 {
-            if self.read_marker(Page(page))? != GOOD {
-                return Ok(true);
+            let zeros = !self.read_marker(Page(page))?;
+            if zeros != 0 {
+                if zeros & (zeros - 1) != 0 {
+                    return Ok(Condition::Bad);
+                }
+                condition = Condition::Doubtful;
             }
             page += 1;
         }
-        Ok(false)
+        Ok(condition)
+    }
+
+    /// Whether a block must not be erased or written, because it is bad or doubtful.
+    fn is_bad(&mut self, block: Block) -> Result<bool, Error> {
+        Ok(self.condition(block)? != Condition::Good)
     }
 }

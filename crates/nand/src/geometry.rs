@@ -76,6 +76,12 @@ impl Geometry {
         self.page_size() / 32
     }
 
+    /// How many times 512 data bytes a page has. The data sheets allow a wrong bit in each.
+    #[inline(always)]
+    pub const fn sectors_per_page(self) -> u32 {
+        self.page_size() as u32 / 512
+    }
+
     /// Data bytes in an erase block.
     #[inline(always)]
     pub const fn block_size(self) -> u32 {
@@ -140,6 +146,11 @@ impl Geometry {
     #[inline(always)]
     pub const fn first_page(self, block: Block) -> Page {
         self.page_at(self.block_offset(block))
+    }
+
+    /// A block's pages.
+    pub fn pages_of(self, block: Block) -> impl Iterator<Item = Page> {
+        (self.first_page(block).0..self.first_page(Block(block.0 + 1)).0).map(Page)
     }
 }
 

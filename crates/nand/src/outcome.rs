@@ -49,6 +49,12 @@ pub enum WriteError {
     NotErased(u32),
     /// The block at this offset has failed, and will not even take a bad-block mark.
     WillNotMark(u32),
+    /// Block after block has failed, from this offset on, so none of them is marked.
+    KeepsFailing(u32),
+    /// The page at this offset came back wrong, and there is no other block to show that this one is to blame.
+    Mismatch(u32),
+    /// A bit will not hold in the page at this offset, which the SoC loads without ECC.
+    UncheckedBit(u32),
     /// Block 0 cannot be marked bad.
     BootBlock,
     /// A YAFFS2 image is not made of whole 2 KiB pages with their spare bytes, or the chip has small pages.
@@ -78,6 +84,19 @@ impl uDisplay for WriteError {
             }
             Self::Unaligned(unit) => ("the offset must be a multiple of ", unit, ""),
             Self::NotErased(offset) => ("the page at ", offset, " is not erased; use nand erase first"),
+            Self::KeepsFailing(offset) => (
+                "block after block failed from ",
+                offset,
+                ", so none is marked bad; check the power supply and the RAM",
+            ),
+            Self::Mismatch(offset) => {
+                ("the page at ", offset, " reads back wrong; if other writes work, use nand markbad on it")
+            }
+            Self::UncheckedBit(offset) => (
+                "a bit will not hold in the page at ",
+                offset,
+                ", which the SoC reads without ECC; try again before any reset, or boot from NOR",
+            ),
             Self::WillNotMark(offset) => ("the block at ", offset, " is worn out and cannot be marked bad"),
         };
         uwrite!(f, "{}{:#x}{}", before, number, after)

@@ -1,83 +1,65 @@
 //! The one way that data leaves flash: bad blocks skipped, flipped bits repaired.
 
-use super::survey::{self, Protection, Survey};
-use super::{Chip, Error, Geometry, Page, PageBuffer};
+use crate::blank::is_blank;
+use crate::ecc::{self, Order};
+use crate::survey::{self, Protection, Survey};
+use crate::{Block, Chip, Error, Geometry, Page, PageBuffer, Route, Walk};
 use core::ops::Range;
 use stepstone_io::source::{self, Source};
 use zerocopy::IntoBytes;
 
-/// How far to look ahead for clean data that tells the ECC order.
+/// How far to look ahead for data that tells the ECC order.
 const SURVEY_PAGES: u32 = 64;
-
-/// Walks the pages of a range of flash, stepping over bad blocks.
-#[derive(Clone)]
-struct Walk {
-    pages: Range<u32>,
-    /// Pages below this one are in a block known to be good.
-    good_until: u32,
-    skipped: u32,
-}
-
-impl Walk {
-    /// The next page, if the chip need not be asked about its block.
-    #[inline(always)]
-    fn next_in_block(&mut self) -> Option<Page> {
-        if self.pages.start < self.good_until { self.pages.next().map(Page) } else { None }
-    }
-
-    fn next(&mut self, chip: &mut dyn Chip) -> Result<Option<Page>, Error> {
-        let geometry = chip.geometry();
-        while self.pages.start >= self.good_until && !self.pages.is_empty() {
-            let block = geometry.block_at(geometry.page_offset(Page(self.pages.start)));
-            let end = geometry.first_page(block).0 + geometry.pages_per_block();
-            if chip.is_bad(block)? {
-                self.skipped += 1;
-                self.pages.start = end;
-            } else {
-                self.good_until = end;
-            }
-        }
-        Ok(self.next_in_block())
-    }
-}
+/// A cell that was only half programmed reads differently each time, so a page gets this many more chances.
+pub(crate) const REREADS: u32 = 4;
 
 /// Reads a range of flash as one stream of bytes; take them through [`Source`].
 ///
 /// It always has the chip fetching the next page, so checking this one, and whatever the caller does
 /// with it, happens in time that would be spent waiting.
-#[repr(C)] // The buffer is last, so that Thumb code reaches the rest in one instruction.
+#[repr(C)] // What every page needs is first, so that Thumb code reaches it in one instruction.
 pub struct Reader<'a> {
     geometry: Geometry,
     protection: Option<Protection>,
     slow_caller: bool,
     chip: &'a mut dyn Chip,
     range: Range<u32>,
-    walk: Walk,
     /// The page that the chip is fetching.
     fetching: Option<Page>,
     /// The page in `buffer`, and the part of it not yet consumed.
     page: Page,
     unread: Range<usize>,
+    walk: Walk<'a>,
+    survey: Survey,
+    likely: Option<Order>,
     repaired: u32,
+    on_repair: Option<&'a mut dyn FnMut(Block, u32)>,
     buffer: PageBuffer,
 }
 
 impl<'a> Reader<'a> {
-    /// A reader of the good blocks within `range`, in bytes from the start of the chip.
+    /// A reader of the data within `range`, in bytes from the start of the chip.
     pub fn new(chip: &'a mut dyn Chip, range: Range<u32>) -> Self {
+        Self::along(chip, range, Route::default())
+    }
+
+    /// A reader that takes another route than the usual one.
+    #[inline(never)]
+    pub fn along(chip: &'a mut dyn Chip, range: Range<u32>, route: Route<'a>) -> Self {
         let geometry = chip.geometry();
-        let range = range.start..range.end.min(geometry.size());
-        let end = if range.is_empty() { 0 } else { geometry.page_at(range.end - 1).0 + 1 };
         Self {
+            walk: Walk::new(chip, range.clone(), route),
             chip,
             geometry,
-            walk: Walk { pages: geometry.page_at(range.start).0..end, good_until: 0, skipped: 0 },
-            range,
+            range: range.start..range.end.min(geometry.size()),
             fetching: None,
-            page: Page(0),
+            page: geometry.page_at(range.start),
             unread: 0..0,
             protection: None,
+            survey: Survey::new(geometry),
+            likely: None,
             repaired: 0,
+            on_repair: None,
             slow_caller: false,
             buffer: PageBuffer::erased(),
         }
@@ -86,6 +68,16 @@ impl<'a> Reader<'a> {
     /// Skips the search for the ECC order, for a caller that knows it, such as one that just wrote.
     pub fn expect(&mut self, protection: Protection) {
         self.protection = Some(protection);
+    }
+
+    /// Gives the order to repair in if the data leaves several possible.
+    pub fn prefer(&mut self, order: Order) {
+        self.likely = Some(order);
+    }
+
+    /// Has `listener` told the block and the number of flipped bits, for each page that is repaired.
+    pub(crate) fn on_repair(&mut self, listener: &'a mut dyn FnMut(Block, u32)) {
+        self.on_repair = Some(listener);
     }
 
     /// What guards the data, once a page has shown it.
@@ -98,9 +90,19 @@ impl<'a> Reader<'a> {
         self.repaired
     }
 
-    /// Bad blocks stepped over so far.
+    /// Blocks stepped over so far.
     pub fn skipped_blocks(&self) -> u32 {
         self.walk.skipped
+    }
+
+    /// Doubtful blocks met so far, whether they were read or stepped over.
+    pub fn doubtful_blocks(&self) -> u32 {
+        self.walk.doubtful
+    }
+
+    /// The block that the latest page came from.
+    pub(crate) fn block(&self) -> Block {
+        self.geometry.block_at(self.geometry.page_offset(self.page))
     }
 
     /// Moves to the next page, and returns it repaired. After an error it goes on with the page after.
@@ -117,8 +119,10 @@ impl<'a> Reader<'a> {
         if next.is_none() {
             self.fetch_next()?;
         }
-        self.repaired +=
-            self.repair()?.ok_or_else(|| Error::Uncorrectable(self.geometry.page_offset(page)))?;
+        match self.repair()? {
+            Some(0) => {}
+            flipped => self.take_note(flipped)?,
+        }
         if self.slow_caller && self.fetching.is_some() {
             self.chip.read_ahead()?;
         }
@@ -126,14 +130,39 @@ impl<'a> Reader<'a> {
     }
 
     fn fetch_next(&mut self) -> Result<(), Error> {
-        self.fetching = self.walk.next(self.chip)?;
+        self.fetching = self.walk.next_page(self.chip)?;
+        self.resume()
+    }
+
+    /// Has the chip fetch the next page, also after it was used for something else.
+    fn resume(&mut self) -> Result<(), Error> {
         self.fetching.map_or(Ok(()), |page| self.chip.start_read(page))
     }
 
+    /// Counts a page's flipped bits. If it is beyond repair, it is first read again.
+    #[inline(never)]
+    fn take_note(&mut self, mut flipped: Option<u32>) -> Result<(), Error> {
+        for _ in 0..REREADS {
+            if flipped.is_none() {
+                self.chip.read_raw(self.page, &mut self.buffer)?;
+                self.resume()?;
+                flipped = self.repair()?;
+            }
+        }
+        let flipped = flipped.ok_or(Error::Uncorrectable(self.geometry.page_offset(self.page)))?;
+        self.repaired += flipped;
+        let block = self.block();
+        if let (1.., Some(listener)) = (flipped, &mut self.on_repair) {
+            listener(block, flipped);
+        }
+        Ok(())
+    }
+
     /// Repairs the page, and returns how many bits had flipped, or `None` if it is beyond repair.
+    #[inline(always)]
     fn repair(&mut self) -> Result<Option<u32>, Error> {
         match self.protection {
-            Some(Protection::Ecc(order)) => Ok(survey::repair(&mut self.buffer, self.geometry, order)),
+            Some(Protection::Ecc(order)) => Ok(ecc::repair(&mut self.buffer, self.geometry, order)),
             _ => self.repair_in_unknown_order(),
         }
     }
@@ -141,41 +170,55 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn repair_in_unknown_order(&mut self) -> Result<Option<u32>, Error> {
         let geometry = self.geometry;
-        let is_blank = survey::has_blank_spare(&self.buffer, geometry);
-        if is_blank && self.protection.is_some() {
+        if self.undo_known_flip() {
+            return Ok(Some(1));
+        }
+        let has_blank_spare = survey::has_blank_spare(&self.buffer, geometry);
+        if has_blank_spare && self.protection.is_some() {
             return Ok(Some(0));
         }
         self.protection = None;
         if survey::is_clean_either_way(&self.buffer, geometry) {
             return Ok(Some(0));
         }
-        self.protection = self.survey()?;
-        let as_it_is = is_blank.then_some(0);
+        self.survey.restart();
+        self.survey.add(&self.buffer);
+        // Whatever follows an erased page, it is repaired alike.
+        if !is_blank(&self.buffer, geometry, 1) {
+            self.look_ahead()?;
+            self.protection = self.survey.result();
+        }
         Ok(match self.protection {
-            Some(Protection::Ecc(order)) => survey::repair(&mut self.buffer, geometry, order),
-            Some(Protection::Blank) => as_it_is,
-            None => survey::repair_either_way(&mut self.buffer, geometry).or(as_it_is),
+            Some(Protection::Ecc(order)) => ecc::repair(&mut self.buffer, geometry, order),
+            Some(Protection::Blank) => has_blank_spare.then_some(0),
+            None => self.survey.repair_without_result(&mut self.buffer, self.likely),
         })
     }
 
-    /// Lets this page vote and, if that settles nothing, the pages after it.
-    fn survey(&mut self) -> Result<Option<Protection>, Error> {
-        let mut survey = Survey::default();
-        survey.add(&self.buffer, self.geometry);
-        if let (false, Some(fetching)) = (survey.is_settled(), self.fetching) {
-            let mut walk = Walk { pages: fetching.0..self.walk.pages.end, ..self.walk };
-            let mut ahead = PageBuffer::erased();
-            for _ in 0..SURVEY_PAGES {
-                let Some(page) = walk.next(self.chip)? else { break };
-                self.chip.read_raw(page, &mut ahead)?;
-                survey.add(&ahead, self.geometry);
-                if survey.is_settled() {
-                    break;
-                }
-            }
-            self.chip.start_read(fetching)?;
+    /// Undoes [`Route::flipped_bit`] if it is in this page, and otherwise counts the page's bits off it.
+    fn undo_known_flip(&mut self) -> bool {
+        let Some(bit) = self.walk.route.flipped_bit else { return false };
+        self.walk.route.flipped_bit = bit.checked_sub(self.geometry.page_size() as u32 * 8);
+        let is_here = self.walk.route.flipped_bit.is_none();
+        if is_here {
+            self.buffer.data_words[(bit / u32::BITS) as usize] ^= 1 << (bit % u32::BITS);
         }
-        Ok(survey.result())
+        is_here
+    }
+
+    /// Adds the pages after this one to the survey, until it is settled.
+    fn look_ahead(&mut self) -> Result<(), Error> {
+        if self.survey.is_settled() {
+            return Ok(());
+        }
+        let (mut walk, mut next, mut ahead) = (self.walk.clone(), self.fetching, PageBuffer::erased());
+        for _ in 0..SURVEY_PAGES {
+            let Some(page) = next else { break };
+            self.chip.read_raw(page, &mut ahead)?;
+            self.survey.add(&ahead);
+            next = if self.survey.is_settled() { None } else { walk.next_page(self.chip)? };
+        }
+        self.resume()
     }
 }
 
@@ -194,9 +237,9 @@ impl Source for Reader<'_> {
     }
 
     fn expect_slow_use(&mut self, slow: bool) -> Result<(), source::Error> {
-        if let (true, Some(page)) = (core::mem::replace(&mut self.slow_caller, slow), self.fetching) {
+        if core::mem::replace(&mut self.slow_caller, slow) {
             // Asking anew ends the transfer, which must not outlive the reader.
-            self.chip.start_read(page)?;
+            self.resume()?;
         }
         Ok(())
     }

@@ -1,12 +1,11 @@
-//! Finds out how a stretch of flash was written, and repairs its pages accordingly.
+//! Finds out how a stretch of flash was written.
 //!
-//! A flipped bit read in the wrong order can look repairable, and so does half of all good data
-//! against blank spare bytes; "repairing" either corrupts it. So only steps that are clean in exactly
-//! one order get a vote, and the step in doubt never does. Only on a chip so worn that few steps are clean
-//! does repairability count, and then several pages must agree and none object.
+//! A flipped bit read in the wrong order looks repairable, and so does half of all good data against blank
+//! spare bytes; "repairing" either corrupts it. So seeming repairable proves little. What counts is the
+//! evidence against each way of writing: steps that no single flip could explain.
 
-use super::{Geometry, PageBuffer};
-use crate::ecc::{Codes, Order, Step, Verdict};
+use crate::ecc::{self, Codes, Order, Step, Verdict};
+use crate::{Geometry, PageBuffer};
 
 /// What guards the pages that were read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,137 +16,135 @@ pub enum Protection {
     Blank,
 }
 
-/// Two flips in a step can make it clean in the wrong order, so one vote does not end a survey.
+/// Two flips in a step speak against the true order, so a survey goes on until the lead is this large.
 const CLEAR_LEAD: u32 = 3;
-/// Blank spare bytes wear too: this many flipped bits in them still count as blank.
-const STRAY_BITS: u32 = 2;
 
-/// The votes so far.
-#[derive(Default)]
-pub(super) struct Survey {
-    soft: u32,
-    hard: u32,
-    blank: u32,
-    /// Worn pages that are beyond repair in the soft order, and in the hard order.
-    against: [u32; 2],
+/// The evidence so far. The arrays have an entry for each [`Order`].
+pub(crate) struct Survey {
+    geometry: Geometry,
+    /// How many times 256 bytes cannot have been written in each order.
+    against: [u32; 3],
+    /// The same for writing without ECC.
+    against_blank: u32,
+    /// Signs that codes were written at all, where each order has them.
+    written: [u32; 3],
 }
 
 impl Survey {
-    /// Counts a page's votes.
-    pub fn add(&mut self, page: &PageBuffer, geometry: Geometry) {
-        let codes = Codes::of(page, geometry);
-        if has_blank_spare(page, geometry) {
-            // No single flip explains such a step, so its code was never written.
-            let steps = Step::all(geometry, Order::Soft);
-            self.blank +=
-                steps.filter(|&step| codes.judge(step, page) == Verdict::Uncorrectable).count() as u32;
-            return;
+    pub fn new(geometry: Geometry) -> Self {
+        Self { geometry, against: [0; 3], against_blank: 0, written: [0; 3] }
+    }
+
+    /// Starts anew at another page. Signs of codes are kept, as data with blank ones gives few.
+    pub fn restart(&mut self) {
+        let written = self.written.map(|signs| if signs >= CLEAR_LEAD { CLEAR_LEAD } else { 0 });
+        *self = Self { written, ..Self::new(self.geometry) };
+    }
+
+    /// Takes a page's evidence.
+    pub fn add(&mut self, page: &PageBuffer) {
+        let geometry = self.geometry;
+        let (codes, spare) = (Codes::of(page, geometry), page.spare(geometry));
+        if !has_blank_spare(page, geometry) {
+            self.against_blank += geometry.page_size() as u32 / 256;
         }
-        let (soft, hard) = (
-            clean_chunks(page, &codes, geometry, Order::Soft),
-            clean_chunks(page, &codes, geometry, Order::Hard),
-        );
-        self.soft += (soft & !hard).count_ones();
-        self.hard += (hard & !soft).count_ones();
-        if soft.max(hard) != all_chunks(geometry) {
-            for (against, order) in self.against.iter_mut().zip([Order::Soft, Order::Hard]) {
-                *against += u32::from(repair(&mut page.clone(), geometry, order).is_none());
+        for &order in Order::all(geometry) {
+            let (against, written) = (&mut self.against[order as usize], &mut self.written[order as usize]);
+            let zeros = order.blank_bytes(geometry).iter().map(|&at| spare[at as usize].count_zeros());
+            *against += u32::from(zeros.sum::<u32>() > 1);
+            for step in Step::all(geometry, order) {
+                match codes.judge(step, page) {
+                    Verdict::Uncorrectable => *against += step.chunks() as u32,
+                    _ if step.stored(spare).count_ones() > 1 => *written += CLEAR_LEAD,
+                    // Varied data seldom has a blank code, so what comes with it is likely to have one too.
+                    Verdict::Clean if !ecc::repeats(&page.data_words[step.words()]) => *written += 1,
+                    _ => {}
+                }
             }
         }
     }
 
     /// Whether further pages are unlikely to change the result.
     pub fn is_settled(&self) -> bool {
-        self.soft.abs_diff(self.hard).max(self.blank) >= CLEAR_LEAD || self.only_order_left().is_some()
+        self.leader(CLEAR_LEAD).is_some()
     }
 
-    fn only_order_left(&self) -> Option<Order> {
-        match self.against {
-            [0, (CLEAR_LEAD..)] => Some(Order::Soft),
-            [(CLEAR_LEAD..), 0] => Some(Order::Hard),
-            _ => None,
-        }
-    }
-
-    /// The winner, if there is one.
+    /// The way of writing with the least against it, if there is just one.
     pub fn result(&self) -> Option<Protection> {
-        if self.blank > self.soft.max(self.hard) {
-            Some(Protection::Blank)
-        } else if self.soft == self.hard || self.only_order_left().is_some() {
-            self.only_order_left().map(Protection::Ecc)
-        } else {
-            Some(Protection::Ecc(if self.soft > self.hard { Order::Soft } else { Order::Hard }))
+        self.leader(1)
+    }
+
+    fn leader(&self, lead: u32) -> Option<Protection> {
+        let least = self.least_against();
+        if self.against_blank + lead <= least {
+            return Some(Protection::Blank);
+        }
+        let mut near = self.orders_below(least + lead);
+        let (order, rival) = (near.next()?, near.next());
+        let beats_blank = least + lead <= self.against_blank && self.was_written(order);
+        (rival.is_none() && beats_blank).then_some(Protection::Ecc(order))
+    }
+
+    fn least_against(&self) -> u32 {
+        self.against[..Order::all(self.geometry).len()].iter().copied().fold(u32::MAX, u32::min)
+    }
+
+    fn orders_below(&self, against: u32) -> impl Iterator<Item = Order> {
+        Order::all(self.geometry).iter().copied().filter(move |&order| self.against[order as usize] < against)
+    }
+
+    fn was_written(&self, order: Order) -> bool {
+        self.written[order as usize] >= CLEAR_LEAD
+    }
+
+    /// Repairs a page when there is no result: as all the orders that are left would, or as the `likely` one.
+    /// Returns how many bits had flipped, or `None` if that cannot be told.
+    pub fn repair_without_result(&self, page: &mut PageBuffer, likely: Option<Order>) -> Option<u32> {
+        let geometry = self.geometry;
+        let (mut chosen, mut differ) = (None::<(Order, u32, PageBuffer)>, false);
+        for order in self.orders_below(self.least_against() + 1) {
+            let mut repaired = page.clone();
+            let flipped = match ecc::repair(&mut repaired, geometry, order) {
+                Some(0) => return Some(0),
+                Some(flipped) => flipped,
+                None => continue,
+            };
+            let makes_sense = |step: Step| {
+                let words = &repaired.data_words[step.words()];
+                *words == page.data_words[step.words()] || ecc::repeats(words)
+            };
+            if self.was_written(order) || Step::all(geometry, order).all(makes_sense) {
+                differ |= chosen.as_ref().is_some_and(|(.., other)| other.data_words != repaired.data_words);
+                if chosen.is_none() || Some(order) == likely {
+                    chosen = Some((order, flipped, repaired));
+                }
+            }
+        }
+        match chosen {
+            Some((order, flipped, repaired)) if !differ || Some(order) == likely => {
+                *page = repaired;
+                Some(flipped)
+            }
+            _ => has_blank_spare(page, geometry).then_some(0),
         }
     }
-}
-
-/// A bit for each 256 bytes of the page that are clean in this order.
-fn clean_chunks(page: &PageBuffer, codes: &Codes, geometry: Geometry, order: Order) -> u32 {
-    let clean = Step::all(geometry, order).filter(|&step| codes.judge(step, page) == Verdict::Clean);
-    clean.fold(0, |chunks, step| chunks | ((1 << (step.words().end / 64)) - (1 << (step.words().start / 64))))
-}
-
-fn all_chunks(geometry: Geometry) -> u32 {
-    (1 << (geometry.page_size() / 256)) - 1
 }
 
 /// Whether the page is sound whichever order wrote it, as erased and constant pages are.
-pub(super) fn is_clean_either_way(page: &PageBuffer, geometry: Geometry) -> bool {
+pub(crate) fn is_clean_either_way(page: &PageBuffer, geometry: Geometry) -> bool {
     let codes = Codes::of(page, geometry);
-    codes.are_stored(page, geometry, Order::Soft) && codes.are_stored(page, geometry, Order::Hard)
+    Order::all(geometry).iter().all(|&order| codes.are_stored(page, geometry, order))
 }
 
-/// Whether nothing was ever written to the page's spare bytes.
-pub(super) fn has_blank_spare(page: &PageBuffer, geometry: Geometry) -> bool {
-    page.spare_words[..geometry.spare_size() / 4].iter().map(|word| word.count_zeros()).sum::<u32>()
-        <= STRAY_BITS
+/// Whether some writer that we know could have left this page.
+pub(crate) fn is_plausible(page: &PageBuffer, geometry: Geometry) -> bool {
+    has_blank_spare(page, geometry)
+        || Order::all(geometry).iter().any(|&order| ecc::repair(&mut page.clone(), geometry, order).is_some())
 }
 
-/// Repairs a page and returns how many bits had flipped, or `None` if it is beyond repair.
-pub(super) fn repair(page: &mut PageBuffer, geometry: Geometry, order: Order) -> Option<u32> {
-    let codes = Codes::of(page, geometry);
-    if codes.are_stored(page, geometry, order) {
-        Some(0)
-    } else {
-        repair_steps(page, geometry, order, &codes)
-    }
-}
-
-#[inline(never)]
-fn repair_steps(page: &mut PageBuffer, geometry: Geometry, order: Order, codes: &Codes) -> Option<u32> {
-    let mut flipped = 0;
-    for step in Step::all(geometry, order) {
-        match codes.judge(step, page) {
-            Verdict::Clean => continue,
-            Verdict::CodeBit => {}
-            Verdict::DataBit(bit) => {
-                step.flip(bit, &mut page.data_words);
-                // Blank is the true code of a short repeating pattern. With anything else, the page
-                // was written without ECC and only seems repairable.
-                if has_blank_spare(page, geometry) && !repeats(&page.data_words[step.words()]) {
-                    step.flip(bit, &mut page.data_words);
-                    return None;
-                }
-            }
-            Verdict::Uncorrectable => return None,
-        }
-        flipped += 1;
-    }
-    Some(flipped)
-}
-
-/// Repairs a page when no clean data told the order: only if both orders repair it alike.
-pub(super) fn repair_either_way(page: &mut PageBuffer, geometry: Geometry) -> Option<u32> {
-    let (mut soft, mut hard) = (page.clone(), page.clone());
-    let flipped = repair(&mut soft, geometry, Order::Soft)?;
-    repair(&mut hard, geometry, Order::Hard)?;
-    (soft.data_words == hard.data_words).then(|| {
-        *page = soft;
-        flipped
-    })
-}
-
-fn repeats(words: &[u32]) -> bool {
-    const PERIOD: usize = 16;
-    words.iter().zip(&words[PERIOD..]).all(|(a, b)| a == b)
+/// Whether nothing was ever written to the page's spare bytes. They wear too.
+pub(crate) fn has_blank_spare(page: &PageBuffer, geometry: Geometry) -> bool {
+    let words = &page.spare_words[..geometry.spare_size() / 4];
+    let zeros = words.iter().filter(|&&word| word != u32::MAX).map(|word| word.count_zeros());
+    zeros.sum::<u32>() <= geometry.sectors_per_page() + 1
 }

@@ -1,9 +1,15 @@
 //! The one way that data enters flash: bad blocks skipped, every page verified, failing blocks retired.
 
-use super::erase::{check_range, retire};
-use super::{Block, Chip, Error, Geometry, MAX_PAGE, MAX_SPARE, Page, PageBuffer, survey};
-use super::{Phase, Progress, Watcher, WriteError, blocks};
+use crate::blank::is_blank;
 use crate::ecc::{self, Order};
+use crate::erase::check_range;
+use crate::label::{self, Label};
+use crate::retire::{Failure, Suspects};
+use crate::verify::{has_same_data, reads_back};
+use crate::{
+    Block, Chip, Condition, Error, Geometry, MAX_PAGE, MAX_SPARE, Page, PageBuffer, UNCHECKED_BYTES,
+};
+use crate::{Phase, Progress, Watcher, WriteError, blocks, is_erased};
 use core::ops::Range;
 
 /// One page of a YAFFS2 image: its data, then its spare bytes.
@@ -11,12 +17,6 @@ pub const YAFFS2_CHUNK: usize = MAX_PAGE + MAX_SPARE;
 
 /// The spare bytes of a large page that Linux leaves to a file system.
 const FREE_SPARE: Range<usize> = 2..40;
-
-/// The data sheets allow one wrong bit in this many words, in erased pages too.
-const SECTOR_WORDS: usize = 512 / 4;
-
-/// How many wrong bits in a page's spare bytes are put up with.
-const STRAY_BITS: u32 = 2;
 
 /// How to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,9 @@ pub struct Writer {
     erased_until: u32,
     done: u32,
     total: u32,
-    /// Bad blocks stepped over so far.
+    /// A doubtful block has been stepped over since the last block was written.
+    follows_doubtful: bool,
+    /// Bad and doubtful blocks stepped over so far.
     pub skipped: u32,
     /// Blocks that failed and were marked bad so far. What they should have held is in the next good one.
     pub retired: u32,
@@ -67,8 +69,17 @@ impl Writer {
             needed = length / YAFFS2_CHUNK as u32 * page_size;
         }
         let pages = geometry.page_at(range.start).0..geometry.page_at(range.end + page_size - 1).0;
-        let mut writer =
-            Self { geometry, method, pages, erased_until: 0, done: 0, total: length, skipped: 0, retired: 0 };
+        let mut writer = Self {
+            geometry,
+            method,
+            pages,
+            erased_until: 0,
+            done: 0,
+            total: length,
+            follows_doubtful: false,
+            skipped: 0,
+            retired: 0,
+        };
         for block in blocks(chip, range.clone()) {
             if needed == 0 {
                 break;
@@ -99,6 +110,16 @@ impl Writer {
         self.geometry.page_offset(Page(self.pages.start))
     }
 
+    /// Whether the whole image would fit into the good blocks before offset `end`.
+    pub fn fits_before(&self, chip: &mut dyn Chip, end: u32) -> bool {
+        Self::new(chip, self.end()..end, self.total, self.method).is_ok()
+    }
+
+    /// Keeps the writer from going beyond offset `end`, whatever blocks fail.
+    pub fn stop_at(&mut self, end: u32) {
+        self.pages.end = self.pages.end.min(self.geometry.page_at(end).0);
+    }
+
     /// Writes the next piece of the image.
     pub fn write(&mut self, chip: &mut dyn Chip, piece: &[u8], watcher: Watcher) -> Result<(), WriteError> {
         self.write_joined(chip, [&[], piece], watcher)
@@ -111,33 +132,47 @@ impl Writer {
         mut parts: [&[u8]; 2],
         watcher: Watcher,
     ) -> Result<(), WriteError> {
+        let mut suspects = Suspects::default();
         while length(parts) > 0 {
             if self.pages.is_empty() {
+                self.retired += suspects.convict_if_reported(chip)?;
                 return Err(WriteError::NoRoom(self.total.saturating_sub(self.done)));
             }
             let first = self.pages.start;
             let block = self.geometry.block_at(self.geometry.page_offset(Page(first)));
-            if chip.is_bad(block)? {
-                self.skipped += 1;
-            } else {
+            let is_whole_block = first == self.geometry.first_page(block).0;
+            if !self.must_skip(chip, block)? {
                 self.require_erased(chip, first)?;
                 match self.write_block(chip, block, parts) {
-                    Ok(left) => {
-                        self.done += (length(parts) - length(left)) as u32;
-                        parts = left;
+                    Err(Failure::Mismatch(offset)) if offset < UNCHECKED_BYTES => {
+                        return Err(WriteError::UncheckedBit(offset));
                     }
                     // Retiring the block would destroy the pages before ours.
-                    Err(error) if first != self.geometry.first_page(block).0 => return Err(error.into()),
-                    Err(error) => {
-                        retire(chip, block, error)?;
-                        self.retired += 1;
+                    Err(Failure::Mismatch(offset)) if !is_whole_block => {
+                        return Err(Error::ProgramFailed(offset).into());
                     }
+                    Err(Failure::Chip(error)) if !is_whole_block => return Err(error.into()),
+                    // Linux would take the block for bad if its marker has flipped meanwhile.
+                    Ok(_) | Err(Failure::Mismatch(_)) if is_whole_block && self.must_skip(chip, block)? => {}
+                    Ok(left) => {
+                        self.retired += suspects.convict(chip)?;
+                        self.done += (length(parts) - length(left)) as u32;
+                        (parts, self.follows_doubtful) = (left, false);
+                    }
+                    Err(failure) => suspects.add(chip, block, failure)?,
                 }
             }
             self.pages.start = self.block_end(first);
             Progress { phase: Phase::Writing, done: self.done, total: self.total }.report(watcher)?;
         }
         Ok(())
+    }
+
+    fn must_skip(&mut self, chip: &mut dyn Chip, block: Block) -> Result<bool, Error> {
+        let condition = chip.condition(block)?;
+        self.follows_doubtful |= condition == Condition::Doubtful;
+        self.skipped += u32::from(condition != Condition::Good);
+        Ok(condition != Condition::Good)
     }
 
     /// Writes as much of `parts` as the block takes, and returns the rest.
@@ -148,9 +183,12 @@ impl Writer {
         chip: &mut dyn Chip,
         block: Block,
         parts: [&'a [u8]; 2],
-    ) -> Result<[&'a [u8]; 2], Error> {
+    ) -> Result<[&'a [u8]; 2], Failure> {
         if self.method.erase {
             chip.erase(block)?;
+            if chip.is_bad(block)? {
+                return Err(Failure::Mismatch(self.geometry.block_offset(block)));
+            }
         }
         let room = self.block_end(self.pages.start).min(self.pages.end) - self.pages.start;
         let count = length(parts).div_ceil(self.stride()).min(room as usize) as u32;
@@ -158,9 +196,9 @@ impl Writer {
         let (mut wanted, mut other) = (&mut PageBuffer::erased(), &mut PageBuffer::erased());
 
         let mut left = parts;
-        self.compose(&mut left, wanted);
+        self.compose(&mut left, Page(self.pages.start), wanted);
         for page in pages.clone() {
-            let compose_next = &mut || self.compose(&mut left, other);
+            let compose_next = &mut || self.compose(&mut left, Page(page.0 + 1), other);
             // Linux takes a page of 0xFF for erased and programs it, so that must be its first time.
             if is_blank(wanted, self.geometry, 0) {
                 compose_next();
@@ -173,18 +211,22 @@ impl Writer {
         left = parts;
         for page in pages {
             chip.start_read(page)?;
-            self.compose(&mut left, wanted);
+            self.compose(&mut left, page, wanted);
             chip.finish_read(other)?;
-            if !self.reads_back(wanted, other) {
-                return Err(Error::ProgramFailed(self.geometry.page_offset(page)));
+            let offset = self.geometry.page_offset(page);
+            let is_right = reads_back(wanted, other, self.geometry, self.method.order)
+                && (offset >= UNCHECKED_BYTES || has_same_data(wanted, other, self.geometry));
+            if !is_right {
+                return Err(Failure::Mismatch(offset));
             }
         }
         Ok(left)
     }
 
     /// Takes one page from the front of `parts`, and adds its spare bytes.
-    fn compose(&self, parts: &mut [&[u8]; 2], page: &mut PageBuffer) {
+    fn compose(&self, parts: &mut [&[u8]; 2], number: Page, page: &mut PageBuffer) {
         take(parts, page.data_mut(self.geometry));
+        label::set_words(page, self.geometry, [u32::MAX; 2]);
         if self.method.yaffs2 {
             let mut spare = [0; MAX_SPARE];
             take(parts, &mut spare);
@@ -193,17 +235,14 @@ impl Writer {
             page.spare_mut(self.geometry)[FREE_SPARE].copy_from_slice(&tags[..FREE_SPARE.len()]);
         }
         ecc::encode(page, self.geometry, self.method.order);
-    }
-
-    /// Whether a page came back as written, give or take what the ECC repairs.
-    fn reads_back(&self, wanted: &PageBuffer, found: &mut PageBuffer) -> bool {
-        let data = &wanted.data_words[..self.geometry.page_size() / 4];
-        let stray = differing_bits(&wanted.spare_words[..self.geometry.spare_size() / 4], &found.spare_words);
-        (stray == 0 && differing_bits(data, &found.data_words) == 0)
-            || (stray <= STRAY_BITS
-                && found.spare(self.geometry)[self.geometry.marker_offset()] == 0xFF
-                && survey::repair(found, self.geometry, self.method.order).is_some()
-                && differing_bits(data, &found.data_words) == 0)
+        // The doubtful block may hold older data, which a reader without a checksum must be told to leave out.
+        if self.follows_doubtful
+            && number.0 & (self.geometry.pages_per_block() - 1) == 0
+            && label::words(page, self.geometry) == [u32::MAX; 2]
+            && !is_blank(page, self.geometry, 0)
+        {
+            Label { follows_doubtful: true, ..Label::default() }.put(page, self.geometry);
+        }
     }
 
     /// Checks from page `first` to the end of its block, since a block's pages must be programmed in order.
@@ -224,45 +263,6 @@ impl Writer {
     fn block_end(&self, page: u32) -> u32 {
         (page | (self.geometry.pages_per_block() - 1)) + 1
     }
-}
-
-/// Whether a page has not been programmed since its block was erased.
-pub fn is_erased(chip: &mut dyn Chip, page: Page) -> Result<bool, Error> {
-    let mut found = PageBuffer::erased();
-    chip.read_raw(page, &mut found)?;
-    Ok(is_blank(&found, chip.geometry(), 1))
-}
-
-/// Whether no sector, nor the spare bytes, has more than `stray_bits` that are 0.
-fn is_blank(page: &PageBuffer, geometry: Geometry, stray_bits: u32) -> bool {
-    let sectors = page.data_words[..geometry.page_size() / 4].chunks(SECTOR_WORDS);
-    for words in sectors.chain([&page.spare_words[..geometry.spare_size() / 4]]) {
-        let mut zeros = 0;
-        for &word in words {
-            if word != u32::MAX {
-                zeros += word.count_zeros();
-                if zeros > stray_bits {
-                    return false;
-                }
-            }
-        }
-    }
-    true
-}
-
-/// Both lengths are multiples of four.
-#[inline(never)]
-#[cfg_attr(target_os = "none", instruction_set(arm::a32), optimize(speed))]
-fn differing_bits(mut left: &[u32], mut right: &[u32]) -> u32 {
-    let mut bits = 0;
-    while let ([a, b, c, d, left_rest @ ..], [e, f, g, h, right_rest @ ..]) = (left, right) {
-        let differences = [a ^ e, b ^ f, c ^ g, d ^ h];
-        if differences[0] | differences[1] | differences[2] | differences[3] != 0 {
-            bits += differences.into_iter().map(u32::count_ones).sum::<u32>();
-        }
-        (left, right) = (left_rest, right_rest);
-    }
-    bits
 }
 
 fn length(parts: [&[u8]; 2]) -> usize {

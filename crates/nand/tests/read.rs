@@ -6,8 +6,6 @@ use stepstone_nand::ecc::{self, Order};
 use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer, Protection, Reader};
 
 const GEOMETRIES: [Geometry; 2] = [Geometry::K9F1208, Geometry::K9F1G08];
-const PROTECTIONS: [Protection; 3] =
-    [Protection::Ecc(Order::Soft), Protection::Ecc(Order::Hard), Protection::Blank];
 
 /// A chip that is only read.
 struct Burned {
@@ -88,10 +86,17 @@ fn noise(seed: u64, length: usize) -> Vec<u8> {
     data
 }
 
+/// Every writer that we know, on both page sizes.
 fn each(mut check: impl FnMut(Geometry, Protection)) {
-    GEOMETRIES
-        .iter()
-        .for_each(|&geometry| PROTECTIONS.iter().for_each(|&protection| check(geometry, protection)));
+    for geometry in GEOMETRIES {
+        Order::all(geometry).iter().for_each(|&order| check(geometry, Protection::Ecc(order)));
+        check(geometry, Protection::Blank);
+    }
+}
+
+/// Varied data whose true code is blank: pairs of equal bytes, each of even parity.
+fn with_blank_code(seed: u64, length: usize) -> Vec<u8> {
+    noise(seed, length / 2).into_iter().flat_map(|byte| [byte ^ (byte.count_ones() as u8 & 1); 2]).collect()
 }
 
 #[test]
@@ -126,11 +131,11 @@ fn data_burned_without_ecc_is_never_repaired() {
 }
 
 #[test]
-fn f9_a_flip_in_every_step_of_the_first_page_is_repaired_from_what_later_pages_show() {
+fn a_flip_in_every_step_of_the_first_page_is_repaired_from_what_later_pages_show() {
     let mut random = fastrand::Rng::with_seed(3);
     for geometry in GEOMETRIES {
-        for order in [Order::Soft, Order::Hard] {
-            let step = if order == Order::Hard && !geometry.has_large_pages() { 4096 } else { 2048 };
+        for &order in Order::all(geometry) {
+            let step = ecc::Step::all(geometry, order).next().unwrap().words().len() * 32;
             for seed in 0..200 {
                 let data = noise(seed, 8192);
                 let mut chip = Burned::new(geometry, Protection::Ecc(order), &data, &[]);
@@ -143,9 +148,9 @@ fn f9_a_flip_in_every_step_of_the_first_page_is_repaired_from_what_later_pages_s
 }
 
 #[test]
-fn f9_two_flips_in_a_step_fail_with_the_offset() {
+fn two_flips_in_a_step_fail_with_the_offset() {
     for geometry in GEOMETRIES {
-        for order in [Order::Soft, Order::Hard] {
+        for &order in Order::all(geometry) {
             let mut chip = Burned::new(geometry, Protection::Ecc(order), &noise(4, 8192), &[]);
             chip.flip(0);
             for other in 1..2048 {
@@ -179,9 +184,69 @@ fn a_page_without_ecc_among_pages_with_it_is_never_returned_changed() {
 }
 
 #[test]
-fn f8_ecc_kept_elsewhere_in_the_spare_bytes_is_an_error() {
+fn ecc_kept_elsewhere_in_the_spare_bytes_is_an_error() {
     let geometry = Geometry::K9F1G08;
     let mut chip = Burned::new(geometry, Protection::Ecc(Order::Soft), &noise(5, 8192), &[]);
     chip.pages.values_mut().for_each(|page| page.spare_mut(geometry).rotate_left(32));
     assert_eq!(chip.read(1), Err(Error::Uncorrectable(0).into()));
+}
+
+#[test]
+fn any_one_flip_in_data_or_spare_bytes_is_harmless_whatever_the_data() {
+    each(|geometry, protection| {
+        let size = geometry.page_size();
+        let mut sparse = vec![0; size];
+        sparse[size - 100] = 0x10;
+        let pages = [noise(6, size), with_blank_code(7, size), sparse, vec![0; size], vec![0xFF; size]];
+        // Each kind of page comes first, before anything has shown the order, and later. Block 0 has no marker.
+        for (index, page) in pages.iter().enumerate() {
+            let block = geometry.block_size() as usize;
+            let data = [&page[..], &noise(8, block - size), page, &noise(9, 3 * size)].concat();
+            let mut chip = Burned::new(geometry, protection, &data, &[]);
+            let data_bits = (0..size * 8).step_by(97).filter(|_| protection != Protection::Blank);
+            for bit in data_bits.chain(size * 8..(size + geometry.spare_size()) * 8) {
+                let flip = |chip: &mut Burned| {
+                    for page in [0, geometry.pages_per_block()] {
+                        let page = chip.page(page);
+                        match bit.checked_sub(size * 8) {
+                            None => page.data_words[bit / 32] ^= 1 << (bit % 32),
+                            Some(bit) => page.spare_words[bit / 32] ^= 1 << (bit % 32),
+                        }
+                    }
+                };
+                flip(&mut chip);
+                let found = chip.read(data.len()).map(|(found, _)| found == data);
+                assert_eq!(found, Ok(true), "{geometry:?} {protection:?}, page {index}, bit {bit}");
+                flip(&mut chip);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_flip_is_repaired_even_if_every_code_is_blank() {
+    for geometry in GEOMETRIES {
+        let data = with_blank_code(10, 8192);
+        let mut chip = Burned::new(geometry, Protection::Ecc(Order::Soft), &data, &[]);
+        chip.flip(1234);
+        assert!(chip.read(data.len()) == Ok((data, 1)));
+    }
+}
+
+#[test]
+fn a_doubtful_block_that_is_blank_or_holds_nonsense_is_stepped_over() {
+    each(|geometry, protection| {
+        let data = noise(11, geometry.block_size() as usize + 77);
+        let mut chip = Burned::new(geometry, protection, &data, &[(1, 0), (2, 0)]);
+        for page in [2 * geometry.pages_per_block(), 2 * geometry.pages_per_block() + 1] {
+            chip.page(page).data_mut(geometry).copy_from_slice(&noise(page.into(), geometry.page_size()));
+            chip.page(page).spare_mut(geometry).copy_from_slice(&noise(12, geometry.spare_size()));
+            chip.page(page).spare_mut(geometry)[geometry.marker_offset()] = 0xFF;
+        }
+        for block in [1, 2] {
+            chip.page(block * geometry.pages_per_block()).spare_mut(geometry)[geometry.marker_offset()] =
+                0xFE;
+        }
+        assert!(chip.read(data.len()) == Ok((data, 0)));
+    });
 }

@@ -35,13 +35,15 @@ routine stepstone_set_stacks
     bx      r12
 end_routine
 
-@ From the stage, with the Source in r0 and where the image was found in r1.
+@ From the stage, with the Source in r0, where the image was found in r1, and whether it needed repair in r2.
 routine stepstone_runtime_entry
     mov     r4, r1
+    mov     r5, r2
     bl      stepstone_set_stacks
     mov     r1, r4
-    ldr     r2, ={start}
-    call_register r2
+    mov     r2, r5
+    ldr     r3, ={start}
+    call_register r3
 end_routine
 
 @ An interrupt can come between any two instructions. The handler is an ordinary function, so it

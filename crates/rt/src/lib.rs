@@ -42,12 +42,17 @@ core::arch::global_asm!(include_str!("copy.s"));
 struct Origin {
     source: Source,
     found_at: usize,
+    was_repaired: bool,
     cause: ResetCause,
 }
 
 /// Starts as zeros, like all of the runtime's variables, so the runtime works whatever becomes of `.data`.
-static ORIGIN: Mutex<Cell<Origin>> =
-    Mutex::new(Cell::new(Origin { source: Source::Nand, found_at: 0, cause: ResetCause::Unknown }));
+static ORIGIN: Mutex<Cell<Origin>> = Mutex::new(Cell::new(Origin {
+    source: Source::Nand,
+    found_at: 0,
+    was_repaired: false,
+    cause: ResetCause::Unknown,
+}));
 
 fn origin() -> Origin {
     critical_section::with(|cs| ORIGIN.borrow(cs).get())
@@ -63,19 +68,24 @@ pub fn found_at() -> Option<usize> {
     matches!(boot_source(), Source::Nor | Source::Ram).then(|| origin().found_at)
 }
 
+/// Whether the stage had to repair flipped bits as it read this program from NAND.
+pub fn was_repaired() -> bool {
+    origin().was_repaired
+}
+
 /// Why the chip was last reset.
 pub fn reset_cause() -> ResetCause {
     origin().cause
 }
 
 /// The first Rust after the stage. `entry.s` has given every mode its stack.
-extern "C" fn start(source: Source, found_at: usize) -> ! {
+extern "C" fn start(source: Source, found_at: usize, was_repaired: bool) -> ! {
     unsafe extern "C" {
         safe fn early_init();
         safe fn stepstone_main();
     }
     critical_section::with(|cs| {
-        ORIGIN.borrow(cs).set(Origin { source, found_at, cause: ResetCause::take() })
+        ORIGIN.borrow(cs).set(Origin { source, found_at, was_repaired, cause: ResetCause::take() })
     });
     hal::interrupt::reset();
     hal::time::start();

@@ -222,6 +222,7 @@ fn a_damaged_image_is_never_run_and_the_console_and_leds_say_so() {
     flip(&mut two_flips, 5001, 2);
     let mut no_ecc = burned(NandPart::K9F1208, &flat, None);
     flip(&mut no_ecc, 5000, 1);
+    flip(&mut no_ecc, 7000, 1);
     let mut cut_short = burned(NandPart::K9F1G08, &flat, Some(Order::Hard));
     cut_short.nand_mut().set_page(3, &[]);
     let elsewhere = [Setup::in_nor, |setup| Setup::in_ram(setup, 0x3100_0000)]

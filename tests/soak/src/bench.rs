@@ -51,6 +51,7 @@ impl Bench {
         let relaxed = if has_one_settings_block(part, &faults) { ADDING_RULES.to_vec() } else { Vec::new() };
         let mut setup = faults
             .into_iter()
+            .chain([Fault::Unstable])
             .fold(Setup::new(part), Setup::fault)
             .config(|config| (config.seed, config.relaxed) = (seed, relaxed));
         setup = setup.two_slots().set("mtdparts", &system::mtdparts(geometry(part).block_size()));

@@ -176,12 +176,12 @@ impl Cutter {
 }
 
 /// What the kernel that is being started is given.
-fn entry(board: &mut Board) -> Result<Entry, Failure> {
+pub(crate) fn entry(board: &mut Board) -> Result<Entry, Failure> {
     board.run_for(Duration::from_millis(10)).map_err(|violation| violation.to_string())?;
     Ok(Entry::new((**board).clone(), String::new()))
 }
 
-fn explain(board: &Board, why: &str) -> Failure {
+pub(crate) fn explain(board: &Board, why: &str) -> Failure {
     let output = board.output();
     format!("{why}\n{}", String::from_utf8_lossy(&output[output.len().saturating_sub(600)..]))
 }

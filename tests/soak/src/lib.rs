@@ -2,15 +2,22 @@
 //!
 //! It is the shipped binary that runs, typed at through its console. What it boots afterwards is judged from
 //! outside: by the bytes in RAM at the kernel's first instruction, and the root that the command line names.
+//!
+//! A [`Round`] has tiny files, so that every operation can be cut. A [`Mix`] has real ones on flash that wears, and
+//! [`age`] boots a board again and again while bits flip.
 
+mod ageing;
 mod bench;
 mod cutter;
+mod field;
 mod life;
 mod shortcut;
 mod system;
 
+pub use ageing::{Aged, age};
 pub use bench::{Bench, Flash};
 pub use cutter::{Cutter, Tally};
+pub use field::{Field, Mix, Ordeal, Payload};
 pub use life::{Step, live};
 pub use system::{Allowed, System};
 

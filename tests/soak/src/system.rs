@@ -17,10 +17,15 @@ pub(crate) const FILLER: (&str, usize) = ("filler", 600);
 pub struct System(pub usize);
 
 impl System {
-    /// Its kernel: a probe that stops before it prints, since waiting for the UART is slow to simulate.
+    /// Its kernel.
     pub fn kernel(self) -> Vec<u8> {
+        Self::probe(2500 + 4 * self.0)
+    }
+
+    /// A probe that stops before it prints, since waiting for the UART is slow to simulate.
+    pub(crate) fn probe(length: usize) -> Vec<u8> {
         const WAIT_FOR_EVER: [u32; 2] = [0xEE07_3F90, 0xEAFF_FFFD];
-        let mut kernel = kernels::zimage(2500 + 4 * self.0);
+        let mut kernel = kernels::zimage(length);
         kernel[16..24].copy_from_slice(&kernels::words(&WAIT_FOR_EVER));
         kernel
     }

@@ -7,59 +7,179 @@
 //! |---|---|---|---|---|---|
 //! | Backup | a | bad | b | c | empty |
 //! | Chip | bad | a | b | bad | c |
+//!
+//! The old chip's wear stays behind: flipped bits are repaired, and stand-ins take the place of their homes.
 
 use crate::Error;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use stepstone_image::NandImage;
 use stepstone_io::text::Shown;
-use stepstone_nand::{self as nand, Block, Chip, Geometry, Page};
+use stepstone_nand::{self as nand, Block, Chip, Condition, Geometry, Protection, Reader, Route, Walk, ecc};
 use stepstone_storage::install::FileSystem;
+use stepstone_storage::loader::{self, Place};
 use stepstone_storage::partitions::{FIXED_END, Role, Table, default_mtdparts, loader_area};
 use stepstone_storage::settings::{self, Settings};
+use stepstone_storage::stored_kernel;
 
 /// Where the factory's loader ends and its parameters start.
 const FACTORY_PARAMETERS: u32 = 0x4_0000;
+/// A chip may lose one block in fifty. A file in which more than one in this many is marked is of no chip.
+const BAD_ONE_IN: u32 = 4;
 
-/// What a chip with these `bad` blocks must hold to work as the backed-up one did. They are left erased in it.
-pub(crate) fn place(backup: &NandImage, bad: &[Block]) -> Result<NandImage, Error> {
-    let (mut backup, geometry) = (backup.clone(), backup.geometry());
-    let mut settings = Settings::new();
-    let has_settings = settings::load(&mut backup, &mut settings).current.is_some();
-    let table = Table::of(&settings, geometry);
-    // A board whose `mtdparts` is broken is still worth restoring.
-    let table = table.or_else(|_| Table::parse(default_mtdparts(geometry), geometry)).map_err(unfit)?;
-    let settings_start = if has_settings { loader_area(geometry).end } else { FACTORY_PARAMETERS };
-    let mut edges = BTreeSet::from([0, settings_start, FIXED_END, geometry.size()]);
-    let areas = || table.partitions().iter().map(|partition| partition.area);
-    edges.extend(areas().flat_map(|area| [area.start, area.end]).filter(|&edge| edge > FIXED_END));
+/// A backup, taken apart.
+pub(crate) struct Backup {
+    /// Its blocks of data, repaired.
+    image: NandImage,
+    settings: Option<Box<Settings>>,
+    /// In the order in which they are to be written.
+    pub parts: Vec<Part>,
+}
 
-    let written: BTreeSet<_> = backup.pages().map(|(page, _)| page).collect();
-    let mut image = NandImage::new(geometry);
-    for (&start, &end) in edges.iter().zip(edges.iter().skip(1)) {
-        let blocks = || nand::blocks(&NandImage::new(geometry), start..end);
-        let mut from: Vec<_> = blocks().filter(|&block| backup.is_bad(block) == Ok(false)).collect();
-        let to: Vec<_> = blocks().filter(|block| !bad.contains(block)).collect();
-        if has_settings && start == settings_start && from != to {
-            save_afresh(&mut image, &settings, start..end, bad)?;
-            continue;
+/// A partition, or what lies between two.
+pub(crate) struct Part {
+    pub range: Range<u32>,
+    pub role: Role,
+    /// The backup's blocks that make it up.
+    blocks: Vec<Block>,
+}
+
+impl Backup {
+    pub fn new(file: &NandImage) -> Result<Self, Error> {
+        let (mut file, geometry) = (file.clone(), file.geometry());
+        let marked = (0..geometry.blocks()).filter(|&block| file.is_bad(Block(block)) == Ok(true)).count();
+        if marked as u32 > geometry.blocks() / BAD_ONE_IN {
+            return Err(Error::Unsuitable(format!(
+                "the file is no backup: {marked} of its {} blocks look marked as bad",
+                geometry.blocks()
+            )));
         }
-        let is_root = areas().any(|area| area.start == start && area.role == Role::Root);
+        let mut settings = Box::<Settings>::default();
+        let has_settings = settings::load(&mut file, &mut settings).current.is_some();
+        let table = Table::of(&settings, geometry);
+        // A board whose `mtdparts` is broken is still worth restoring.
+        let table = table.or_else(|_| Table::parse(default_mtdparts(geometry), geometry)).map_err(unfit)?;
+        let settings_start = if has_settings { loader_area(geometry).end } else { FACTORY_PARAMETERS };
+        let mut edges = BTreeSet::from([0, settings_start, FIXED_END, geometry.size()]);
+        let areas = || table.partitions().iter().map(|partition| partition.area);
+        edges.extend(areas().flat_map(|area| [area.start, area.end]).filter(|&edge| edge > FIXED_END));
+        // Each loader slot is found at its own start, also if it is borrowed from the kernel's partition.
+        let slots: Vec<_> =
+            Place::find(&mut file, &table).into_iter().flatten().map(|slot| slot.range).collect();
+        edges.extend(slots.iter().flat_map(|slot| [slot.start, slot.end]));
+
+        let (mut image, mut parts) = (NandImage::new(geometry), Vec::new());
+        for (&start, &end) in edges.iter().zip(edges.iter().skip(1)) {
+            let role = match start {
+                0 => Role::Loader,
+                1..FIXED_END => Role::Settings,
+                _ if slots.contains(&(start..end)) => Role::LoaderSlots,
+                _ => areas().find(|area| area.start == start).map_or(Role::Other, |area| area.role),
+            };
+            let blocks = take_blocks(&mut file, start..end, role, &mut image).map_err(unfit)?;
+            parts.push(Part { range: start..end, role, blocks });
+        }
+        if image.pages().next().is_none() {
+            return Err(Error::Unsuitable("the file is no backup: it holds nothing but erased pages".into()));
+        }
+        let order = [Role::Settings, Role::Kernel, Role::LoaderSlots, Role::Loader];
+        parts.sort_by_key(|part| order.iter().position(|&role| role == part.role));
+        Ok(Self { image, settings: has_settings.then_some(settings), parts })
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        self.image.geometry()
+    }
+
+    /// What a chip with these `bad` blocks must hold in one part. They are left erased in it.
+    pub fn place(&self, part: &Part, bad: &[Block]) -> Result<NandImage, Error> {
+        let (geometry, mut from) = (self.geometry(), part.blocks.clone());
+        let mut image = NandImage::new(geometry);
+        let all: Vec<_> = nand::blocks(&image, part.range.clone()).collect();
+        let to: Vec<_> = all.iter().copied().filter(|block| !bad.contains(block)).collect();
+        if let (Role::Settings, Some(settings)) = (part.role, &self.settings)
+            && (from != all || to != all)
+        {
+            save_afresh(&mut image, settings, part.range.clone(), bad)?;
+            return Ok(image);
+        }
         while from.len() > to.len() {
             // Only a file system can do without an empty block in its middle.
-            let empty = from.iter().rposition(|&block| is_empty(&backup, block));
-            let spare = empty.filter(|&position| is_root || position == from.len() - 1);
-            from.remove(spare.ok_or_else(|| unfit_area(start..end))?);
+            let empty = from.iter().rposition(|&block| is_empty(&self.image, block));
+            let spare = empty.filter(|&position| part.role == Role::Root || position == from.len() - 1);
+            from.remove(spare.ok_or_else(|| unfit_area(part.range.clone()))?);
         }
+        let written: BTreeSet<_> = self.image.pages().map(|(page, _)| page).collect();
         for (from, to) in from.into_iter().zip(to) {
-            for (from, to) in pages(geometry, from).zip(pages(geometry, to)) {
+            for (from, to) in geometry.pages_of(from).zip(geometry.pages_of(to)) {
                 if written.contains(&from) {
-                    image.page_mut(to).copy_from_slice(backup.page(from));
+                    image.page_mut(to).copy_from_slice(self.image.page(from));
                 }
             }
         }
+        Ok(image)
     }
-    Ok(image)
+}
+
+/// Copies the blocks that hold a range's data from `file` to `image`, and lists them.
+fn take_blocks(
+    file: &mut NandImage,
+    range: Range<u32>,
+    role: Role,
+    image: &mut NandImage,
+) -> Result<Vec<Block>, nand::Error> {
+    let reading = match role {
+        Role::Loader => Some(loader::examine_program(file, range.clone())),
+        Role::Kernel => Some(stored_kernel::examine(file, range.clone()).1),
+        _ => None,
+    };
+    let route = reading.as_ref().map_or(Route::default(), |reading| reading.route());
+    let used: BTreeSet<_> =
+        file.pages().map(|(page, _)| page.0 / file.geometry().pages_per_block()).collect();
+    let (mut walk, mut blocks) = (Walk::new(file, range, route), Vec::new());
+    while let Some(place) = walk.next_block(file)? {
+        // In the settings, what a doubtful block holds is taken along by saving them afresh.
+        if role == Role::Settings && file.condition(place.home)? == Condition::Doubtful {
+            continue;
+        }
+        if used.contains(&place.at.0) && (place.at != place.home || !nand::is_stand_in(file, place.at)?) {
+            repair(file, place.at, place.home, image)?;
+        }
+        blocks.push(place.home);
+    }
+    Ok(blocks)
+}
+
+/// Copies a block without its flipped bits. Pages whose ECC we cannot judge are copied as they are.
+fn repair(file: &NandImage, from: Block, to: Block, image: &mut NandImage) -> Result<(), nand::Error> {
+    let geometry = file.geometry();
+    let marker = geometry.page_size() + geometry.marker_offset();
+    let mut block = NandImage::new(geometry);
+    for (index, (from, to)) in geometry.pages_of(from).zip(geometry.pages_of(to)).enumerate() {
+        block.page_mut(to).copy_from_slice(file.page(from));
+        if index < 2 {
+            block.page_mut(to)[marker] = 0xFF;
+        }
+    }
+    let (mut raw, start) = (block.clone(), geometry.block_offset(to));
+    let mut reader = Reader::new(&mut block, start..start + geometry.block_size());
+    for number in geometry.pages_of(to) {
+        let (mut page, repaired) = (nand::PageBuffer::erased(), reader.repaired_bits());
+        match reader.next_page() {
+            Ok(Some((_, found))) => page.clone_from(found),
+            _ => raw.read_raw(number, &mut page)?,
+        }
+        if let (true, Some(Protection::Ecc(order))) = (reader.repaired_bits() > repaired, reader.protection())
+        {
+            ecc::encode(&mut page, geometry, order);
+        }
+        nand::remove_label(&mut page, geometry);
+        // A page that is erased but for a flip must stay erased, so that Linux can program it.
+        if !nand::is_erased(&mut raw, number)? {
+            image.program(number, &page)?;
+        }
+    }
+    Ok(())
 }
 
 /// Each copy of the settings has its own place, so they are saved as the board would, not moved.
@@ -75,10 +195,6 @@ fn save_afresh(
     bad.iter().try_for_each(|&block| image.erase(block)).map_err(unfit)
 }
 
-fn pages(geometry: Geometry, block: Block) -> impl Iterator<Item = Page> {
-    (geometry.first_page(block).0..).take(geometry.pages_per_block() as usize).map(Page)
-}
-
 fn is_erased(bytes: &[u8]) -> bool {
     bytes.iter().all(|&byte| byte == 0xFF)
 }
@@ -87,7 +203,7 @@ fn is_erased(bytes: &[u8]) -> bool {
 fn is_empty(image: &NandImage, block: Block) -> bool {
     const UBI_HEADER: usize = 64;
     let geometry = image.geometry();
-    pages(geometry, block).enumerate().all(|(index, page)| {
+    geometry.pages_of(block).enumerate().all(|(index, page)| {
         let data = &image.page(page)[..geometry.page_size()];
         is_erased(data)
             || (index == 0 && FileSystem::of(data) == FileSystem::Ubi && is_erased(&data[UBI_HEADER..]))
@@ -123,6 +239,16 @@ mod tests {
         image
     }
 
+    fn place(file: &NandImage, bad: &[Block]) -> Result<NandImage, Error> {
+        let (backup, mut whole) = (Backup::new(file)?, NandImage::new(GEOMETRY));
+        for part in &backup.parts {
+            for (page, bytes) in backup.place(part, bad)?.pages() {
+                whole.page_mut(page).copy_from_slice(bytes);
+            }
+        }
+        Ok(whole)
+    }
+
     fn placed(backup: &NandImage, bad: &[u32]) -> Result<Vec<(u32, char)>, Error> {
         let image = place(backup, &bad.iter().copied().map(Block).collect::<Vec<_>>())?;
         Ok(image
@@ -137,6 +263,27 @@ mod tests {
             backup(&[(KERNEL, b"a"), (KERNEL + 2, b"b"), (KERNEL + 3, b"c"), (ROOT, b"r")], &[KERNEL + 1]);
         let expected = [(KERNEL + 1, 'a'), (KERNEL + 2, 'b'), (KERNEL + 4, 'c'), (ROOT, 'r')];
         assert_eq!(placed(&backup, &[KERNEL, KERNEL + 3]).unwrap(), expected);
+    }
+
+    #[test]
+    fn flipped_bits_stay_behind_wherever_they_are() {
+        let root: Vec<u8> = (0..5 * 128 * 1024_u32).map(|at| (at.wrapping_mul(at) >> 7) as u8).collect();
+        let mut builder = stepstone_image::Builder::new(GEOMETRY);
+        let sound = builder.write("root", &root).unwrap().finish().unwrap();
+        let mut worn = sound.clone();
+        // A marker, data, a code, and an erased page.
+        for (block, page, byte) in [(1, 0, 2048), (1, 5, 100), (2, 1, 2048), (3, 7, 2048 + 41), (9, 3, 77)] {
+            worn.page_mut(nand::Page((ROOT + block) * 64 + page))[byte] ^= 1;
+        }
+        assert!(place(&worn, &[]).unwrap().pages().eq(sound.pages()));
+    }
+
+    #[test]
+    fn a_file_of_zeros_or_of_erased_pages_is_no_backup() {
+        let mut file = NandImage::new(GEOMETRY);
+        assert!(place(&file, &[]).unwrap_err().to_string().contains("nothing but erased pages"));
+        (0..1024).for_each(|block| file.page_mut(nand::Page(block * 64)).fill(0));
+        assert!(place(&file, &[]).unwrap_err().to_string().contains("1023 of its 1024 blocks look marked"));
     }
 
     #[test]

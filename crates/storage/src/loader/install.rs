@@ -7,7 +7,7 @@ use stepstone_formats::program::loader::{LABEL_SIZE, Label, LoaderFile, SMALL_TA
 use stepstone_formats::program::{self, Checksum, Header, STEPPING_STONE};
 use stepstone_io::source::Source;
 use stepstone_nand::ecc::Order;
-use stepstone_nand::{self as nand, Chip, Method, Reader, Watcher, WriteError, Writer};
+use stepstone_nand::{self as nand, Chip, Judgement, Method, Reader, Reading, Watcher, WriteError, Writer};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// What the one who installs asks for and knows.
@@ -131,8 +131,8 @@ impl<'a> Update<'a> {
     ) -> Result<Self, Error> {
         let method = Method { order, erase: true, yaffs2: false };
         let area = loader_area(chip.geometry());
-        let block_0 = Writer::new(chip, area, file.first.len() as u32, method)?;
-        let present = Present::read(chip);
+        let block_0 = Writer::new(chip, area.clone(), file.first.len() as u32, method)?;
+        let present = Present::read(&mut Reader::new(chip, area));
         // Another size of RAM puts both loaders in other MiBs.
         let mib = |address: u32| address >> 20;
         let own_mib = mib(Header::read(file.first)?.run_address);
@@ -219,15 +219,30 @@ impl<'a> Update<'a> {
 }
 
 /// How many bits of a slot need repair, or `None` if it is not whole.
-fn repairs(chip: &mut dyn Chip, slot: &Stored) -> Option<u32> {
-    let mut reader = Reader::new(chip, Range::clone(&slot.range));
-    slot.label.read(&mut reader, None).then(|| reader.repaired_bits())
+pub(super) fn repairs(chip: &mut dyn Chip, slot: &Stored) -> Option<u32> {
+    read_slot(chip, slot.range.clone(), &slot.label, None)
+}
+
+/// Reads the loader in a slot, into `copy` if that is given. Returns how many bits needed repair, if it is whole.
+pub fn read_slot(
+    chip: &mut dyn Chip,
+    range: Range<u32>,
+    label: &Label,
+    mut copy: Option<&mut [u8]>,
+) -> Option<u32> {
+    let reading = Reading::of(chip, range, None, &mut |reader| {
+        Judgement::by_checksum(label.read(reader, copy.as_deref_mut()))
+    });
+    reading.is_whole().then_some(reading.repaired_bits)
+}
+
+/// Reads the program at the start of `range` through, and tells how its checksum comes out right, if it does.
+pub fn examine_program(chip: &mut dyn Chip, range: Range<u32>) -> Reading {
+    Reading::of(chip, range, None, &mut |reader| Judgement::by_checksum(Present::read(reader).is_some()))
 }
 
 impl Present {
-    fn read(chip: &mut dyn Chip) -> Option<Self> {
-        let area = loader_area(chip.geometry());
-        let mut reader = Reader::new(chip, area);
+    fn read(reader: &mut Reader) -> Option<Self> {
         let head = reader.peek().ok()?;
         let (header, mut starts_slots) = (Header::read(head).ok()?, program::tag(head) == Some(SMALL_TAG));
         let (mut sum, mut done) = (Checksum::START, 0);

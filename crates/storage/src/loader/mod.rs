@@ -12,5 +12,5 @@
 mod install;
 mod place;
 
-pub use install::{Error, Outcome, Update, Wishes};
+pub use install::{Error, Outcome, Update, Wishes, examine_program, read_slot};
 pub use place::{NoRoom, PARTITION_KIB, Place, Stored, reach};

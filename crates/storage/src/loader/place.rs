@@ -60,7 +60,11 @@ impl uDisplay for NoRoom {
             Self::NoPlace => f.write_str("the kernel partition has none to spare"),
             Self::Kernel => f.write_str("the kernel fills its partition"),
             Self::FileSystem(offset) => uwrite!(f, "a file system starts at {:#x}", offset),
-            Self::Data(offset) => uwrite!(f, "other data lies behind the kernel, from {:#x}", offset),
+            Self::Data(offset) => uwrite!(
+                f,
+                "other data lies behind the kernel, from {:#x}; if it is of no use, nand erase it",
+                offset
+            ),
             Self::BadBlocks => f.write_str("its blocks are bad"),
         }?;
         f.write_str("; keep it in NOR with install nor, or add a partition loader_slots to mtdparts")
@@ -134,6 +138,7 @@ impl Place {
         let mut page = PageBuffer::erased();
         for block in nand::blocks(chip, kernel_end..lender.end) {
             chip.read_raw(geometry.first_page(block), &mut page)?;
+            nand::remove_label(&mut page, geometry);
             if !chip.is_bad(block)? && belongs_to_file_system(&page, geometry) {
                 return Ok(Err(NoRoom::FileSystem(geometry.block_offset(block))));
             }

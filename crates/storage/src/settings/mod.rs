@@ -6,7 +6,9 @@ pub mod exchange;
 mod store;
 mod variables;
 
-pub use store::{Loaded, Stored, load, refresh, save, save_in_place, save_only};
+pub use store::{
+    Loaded, SAVES_PER_UPDATE, Stored, load, refresh, require_saves, save, save_in_place, save_only,
+};
 pub use variables::{CAPACITY, SIZE, Settings};
 
 use crate::partitions;

@@ -13,6 +13,8 @@
 //! When one copy has no good block left, saves are added to the other's block, page after page, without
 //! erasing it. The last sound one counts. The same goes while another loader's device tree or kernel is in the
 //! second copy's place.
+//!
+//! A copy in a block that has become doubtful is never written again, and counts until the next save.
 
 use super::variables::SERIAL_OFFSET;
 use super::{Error, SIZE, Settings};
@@ -21,9 +23,14 @@ use core::ops::Range;
 use stepstone_formats::image::Kind;
 use stepstone_nand::ecc::Order;
 use stepstone_nand::{
-    self as nand, Block, Chip, Method, Page, PageBuffer, Protection, Reader, WriteError, Writer,
+    self as nand, Block, Chip, Condition, Method, Page, PageBuffer, Protection, Reader, WriteError, Writer,
 };
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
+
+/// The saves of a whole update: two for each half of the slot, three tries, and the verdict.
+pub const SAVES_PER_UPDATE: u32 = 8;
+/// What an update's notes may add to the settings.
+const GROWTH: usize = 160;
 
 /// The state of one copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +61,8 @@ pub struct Loaded {
     pub current: Option<usize>,
     /// A rewrite has been tried, and the copies still needed repair.
     stays_worn: bool,
+    /// The serial number of a copy in a doubtful block.
+    doubtful: Option<u8>,
 }
 
 impl Loaded {
@@ -119,10 +128,64 @@ pub fn load(chip: &mut dyn Chip, settings: &mut Settings) -> Loaded {
             current = serial(copies[index]).map(|_| index);
         }
     }
-    if current.is_none() {
+    let mut loaded = Loaded { copies, current, stays_worn: false, doubtful: None };
+    for (index, area) in settings_areas(chip.geometry()).into_iter().enumerate() {
+        if serial(copies[index]).is_none() {
+            try_doubtful(chip, area, index, &mut loaded, settings);
+        }
+    }
+    if loaded.current.is_none() {
         settings.reset(chip.geometry());
     }
-    Loaded { copies, current, stays_worn: current.is_some() && settings.is_noted() }
+    Loaded { stays_worn: loaded.current.is_some() && settings.is_noted(), ..loaded }
+}
+
+/// Takes a copy from the doubtful blocks that an area starts with, if it is from the very last save.
+///
+/// Serial numbers wrap, so a copy that was left behind long ago may seem later than it is. Only the next
+/// number is believed.
+#[inline(never)]
+fn try_doubtful(
+    chip: &mut dyn Chip,
+    area: Range<u32>,
+    index: usize,
+    loaded: &mut Loaded,
+    settings: &mut Settings,
+) {
+    for block in nand::blocks(chip, area) {
+        match chip.condition(block) {
+            Ok(Condition::Doubtful) => {}
+            Ok(Condition::Bad) => continue,
+            _ => return,
+        }
+        let mut found = Settings::new();
+        let copy = read_last_added(chip, block, &mut found);
+        let Some(own) = serial(copy) else { continue };
+        let rival = loaded.current.and_then(|current| serial(loaded.copies[current]));
+        let has_doubtful_rival = rival == loaded.doubtful;
+        if rival.is_none_or(|rival| match own.wrapping_sub(rival) {
+            1 => true,
+            ahead => has_doubtful_rival && ahead.cast_signed() > 0,
+        }) {
+            (loaded.copies[index], loaded.current) = (copy, Some(index));
+            settings.clone_from(&found);
+        }
+        loaded.doubtful = Some(own);
+    }
+}
+
+/// Fails unless the settings can be saved `count` more times. Only the last good block can run out of room.
+pub fn require_saves(chip: &mut dyn Chip, count: u32) -> Result<(), Error> {
+    let mut saved = Settings::new();
+    let loaded = load(chip, &mut saved);
+    let [first, second] = usable_areas(chip, loaded);
+    let only = match (nand::first_good(chip, first.clone())?, nand::first_good(chip, second.clone())?) {
+        (Some(_), Some(_)) => return Ok(()),
+        (Some(_), None) => first,
+        (None, _) => second,
+    };
+    let each = (saved.used() + GROWTH).next_multiple_of(chip.geometry().page_size());
+    if unused_pages(chip, only)?.len() < each * count as usize { Err(Error::LastBlockFull) } else { Ok(()) }
 }
 
 /// Saves the settings, so that a power cut at any moment leaves either these or the ones saved before.
@@ -156,9 +219,10 @@ pub fn refresh(chip: &mut dyn Chip) -> Result<(), Error> {
     }
 }
 
-/// Like [`save`], but erases the last good block if it must. A power cut then loses all settings.
+/// Like [`save`], but erases the last good block if it has no room for an update after this. A power cut then
+/// loses all settings.
 pub fn save_in_place(chip: &mut dyn Chip, settings: &Settings) -> Result<(), Error> {
-    match save(chip, settings) {
+    match save(chip, settings).and_then(|()| require_saves(chip, SAVES_PER_UPDATE)) {
         Err(Error::LastBlockFull) => {
             let loaded = load(chip, &mut Settings::new());
             for area in usable_areas(chip, loaded) {
@@ -183,7 +247,8 @@ fn save_changed(
     let length = settings.seal(stays_worn || (loaded.stays_worn && loaded.is_worn()));
     let mut serial = loaded.current.and_then(|index| serial(loaded.copies[index])).unwrap_or(0);
     let mut write = |chip: &mut dyn Chip, range: Range<u32>, erase: bool| {
-        settings.record[SERIAL_OFFSET] = serial.wrapping_add(1);
+        // Among added copies the number does not count, and this one keeps a doubtful copy from ever seeming next.
+        settings.record[SERIAL_OFFSET] = loaded.doubtful.filter(|_| !erase).unwrap_or(serial.wrapping_add(1));
         let mut writer = Writer::new(chip, range, length as u32, Method { order, erase, yaffs2: false })?;
         writer.write(chip, &settings.record[..length], &mut |_| true)?;
         serial = serial.wrapping_add(1);

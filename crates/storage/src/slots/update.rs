@@ -57,6 +57,9 @@ pub(crate) fn begin(chip: &mut dyn Chip, settings: &mut Settings, half: Half) ->
     let mut state = State::of(settings);
     let slot = state.idle();
     let notes = &mut state.notes[slot as usize];
+    // An update that has begun must be able to end. Its first half has taken two of the saves.
+    let is_second_half = notes.halves.contains(&Written::New);
+    settings::require_saves(chip, settings::SAVES_PER_UPDATE - if is_second_half { 2 } else { 0 })?;
     if state.tries.take().is_some() {
         notes.halves = [Written::New; 2];
     }

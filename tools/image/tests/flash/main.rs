@@ -1,6 +1,7 @@
 //! The loader's flash logic, on a chip in memory that wears out and loses power.
 
 mod common;
+mod healing;
 mod install;
 mod settings;
 mod slots;

@@ -134,7 +134,7 @@ fn any_bytes_with_a_right_crc_can_be_loaded_changed_and_saved() {
 }
 
 #[test]
-fn f25_settings_are_kept_with_their_first_block_bad() {
+fn settings_are_kept_with_their_first_block_bad() {
     for geometry in BOTH_PAGE_SIZES {
         let mut chip = saved(geometry, 0);
         chip.mark(settings_areas(geometry)[0].start);
@@ -147,7 +147,7 @@ fn f25_settings_are_kept_with_their_first_block_bad() {
 }
 
 #[test]
-fn f25_a_block_that_fails_during_a_save_is_retired() {
+fn a_block_that_fails_during_a_save_is_retired() {
     for (geometry, copy) in BOTH_PAGE_SIZES.into_iter().flat_map(|g| [(g, 0), (g, 1)]) {
         let mut chip = saved(geometry, 0);
         let block = geometry.block_at(settings_areas(geometry)[copy].start);
@@ -158,7 +158,7 @@ fn f25_a_block_that_fails_during_a_save_is_retired() {
 }
 
 #[test]
-fn f25_without_a_good_block_saving_fails_plainly_and_the_defaults_load() {
+fn without_a_good_block_saving_fails_plainly_and_the_defaults_load() {
     for geometry in BOTH_PAGE_SIZES {
         let mut chip = TestChip::new(geometry);
         (0..2).for_each(|copy| lose_copy(&mut chip, copy));
@@ -188,7 +188,7 @@ fn the_last_good_block_is_erased_only_on_demand() {
 }
 
 #[test]
-fn f26_a_cut_anywhere_in_a_save_leaves_the_old_settings_or_the_new() {
+fn a_cut_anywhere_in_a_save_leaves_the_old_settings_or_the_new() {
     let damages: [fn(&mut TestChip, usize); 3] = [
         |_, _| {},
         |chip, copy| {
@@ -218,6 +218,29 @@ fn f26_a_cut_anywhere_in_a_save_leaves_the_old_settings_or_the_new() {
 }
 
 #[test]
+fn a_flipped_marker_bit_loses_no_save_and_its_copy_never_comes_back() {
+    for (geometry, copy) in BOTH_PAGE_SIZES.into_iter().flat_map(|g| [(g, 0), (g, 1)]) {
+        // `fw_setenv` writes only one copy.
+        let mut chip = TestChip::new(geometry);
+        write_foreign(&mut chip, 1 - copy, 6, b"z=0\0", 0);
+        write_foreign(&mut chip, copy, 7, b"z=1\0", 0);
+        let page = geometry.page_at(settings_areas(geometry)[copy].start);
+        chip.image.page_mut(page)[geometry.page_size() + geometry.marker_offset()] ^= 0x10;
+        let doubtful = chip.image.page(page).to_vec();
+        assert_eq!(chip.settings().decimal("z"), Some(1));
+        chip.for_each_cut(
+            |chip| _ = settings::save(chip, &generation(geometry, 2, 0)),
+            |mut chip| assert!(matches!(chip.settings().decimal("z"), Some(1 | 2))),
+        );
+        for number in 2..270 {
+            settings::save_in_place(&mut chip, &generation(geometry, number, 0)).unwrap();
+            assert_eq!(chip.settings().decimal("z"), Some(number));
+        }
+        assert_eq!(chip.image.page(page), doubtful);
+    }
+}
+
+#[test]
 fn a_worn_copy_is_rewritten_once_and_safely() {
     for (geometry, copy) in BOTH_PAGE_SIZES.into_iter().flat_map(|g| [(g, 0), (g, 1)]) {
         let mut chip = saved(geometry, 0);
@@ -238,7 +261,7 @@ fn a_worn_copy_is_rewritten_once_and_safely() {
 }
 
 #[test]
-fn f27_a_save_changes_nothing_but_the_settings_blocks() {
+fn a_save_changes_nothing_but_the_settings_blocks() {
     for (_, geometry) in CHIPS {
         let mut chip = saved(geometry, 5000);
         let [first, second] = settings_areas(geometry);

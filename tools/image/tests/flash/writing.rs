@@ -34,11 +34,11 @@ fn reference_page(data: &[u8], order: Order) -> Vec<u8> {
     let (step, places): (usize, Vec<usize>) = match (data.len(), order) {
         (2048, _) => (256, (40..64).collect()),
         (_, Order::Soft) => (256, vec![0, 1, 2, 3, 6, 7]),
-        (_, Order::Hard) => (512, vec![0, 1, 2]),
+        (_, _) => (512, vec![0, 1, 2]),
     };
     let codes = data.chunks(step).map(reference_code).flat_map(|[first, second, third]| match order {
         Order::Soft => [second, first, third | 3],
-        Order::Hard => [first, second, third],
+        _ => [first, second, third],
     });
     let mut spare = vec![0xFF; data.len() / 32];
     places.into_iter().zip(codes).for_each(|(place, byte)| spare[place] = byte);
@@ -46,7 +46,7 @@ fn reference_page(data: &[u8], order: Order) -> Vec<u8> {
 }
 
 #[test]
-fn f8_pages_equal_those_of_independent_code_in_both_directions() {
+fn pages_equal_those_of_independent_code_in_both_directions() {
     for (geometry, order) in BOTH_PAGE_SIZES.into_iter().flat_map(|g| [(g, Order::Soft), (g, Order::Hard)]) {
         let data = noise(8, 8 * geometry.page_size());
         let (mut ours, mut theirs) = (TestChip::new(geometry), TestChip::new(geometry));
@@ -61,7 +61,7 @@ fn f8_pages_equal_those_of_independent_code_in_both_directions() {
 }
 
 #[test]
-fn f8_another_layout_is_an_ecc_error_with_its_offset() {
+fn another_layout_is_an_ecc_error_with_its_offset() {
     for geometry in BOTH_PAGE_SIZES {
         let mut chip = TestChip::new(geometry);
         let mut page = reference_page(&noise(8, geometry.page_size()), Order::Soft);
@@ -80,7 +80,7 @@ fn f8_another_layout_is_an_ecc_error_with_its_offset() {
 }
 
 #[test]
-fn f9_every_flipped_bit_of_a_written_step_is_repaired_and_two_are_reported() {
+fn every_flipped_bit_of_a_written_step_is_repaired_and_two_are_reported() {
     for geometry in BOTH_PAGE_SIZES {
         let (mut chip, data) = (TestChip::new(geometry), noise(9, 4 * geometry.page_size()));
         write(&mut chip, 1, &data, ERASING).unwrap();
@@ -111,7 +111,7 @@ fn a_flipped_bit_in_every_512_bytes_as_the_data_sheets_allow_is_repaired() {
 }
 
 #[test]
-fn f10_pages_of_ff_are_never_programmed_and_take_data_later() {
+fn pages_of_ff_are_never_programmed_and_take_data_later() {
     for geometry in BOTH_PAGE_SIZES {
         let (mut chip, page_size) = (TestChip::new(geometry), geometry.page_size());
         let mut image = vec![0xFF; geometry.block_size() as usize];
@@ -127,7 +127,7 @@ fn f10_pages_of_ff_are_never_programmed_and_take_data_later() {
 }
 
 #[test]
-fn f11_yaffs2_tags_go_to_the_free_spare_bytes() {
+fn yaffs2_tags_go_to_the_free_spare_bytes() {
     let geometry = Geometry::K9F1G08;
     let (data, tags) = (noise(11, 2048), [&[0, 0x10, 0, 0][..], &noise(12, 24)].concat());
     for at in [0, 2] {
@@ -143,7 +143,7 @@ fn f11_yaffs2_tags_go_to_the_free_spare_bytes() {
 }
 
 #[test]
-fn f11_a_yaffs_image_for_other_pages_is_refused_before_any_erase() {
+fn a_yaffs_image_for_other_pages_is_refused_before_any_erase() {
     for (geometry, length) in [(Geometry::K9F1208, 2112), (Geometry::K9F1G08, 3 * 528)] {
         let mut chip = TestChip::new(geometry);
         let outcome = write(&mut chip, 1, &noise(1, length), Method { yaffs2: true, ..ERASING });
@@ -152,7 +152,7 @@ fn f11_a_yaffs_image_for_other_pages_is_refused_before_any_erase() {
 }
 
 #[test]
-fn f12_blocks_that_fail_are_retired_and_their_contents_move_on() {
+fn blocks_that_fail_are_retired_and_their_contents_move_on() {
     for geometry in BOTH_PAGE_SIZES {
         let (mut chip, first) = (TestChip::new(geometry), geometry.block_at(START).0);
         let data = noise(12, 4 * geometry.block_size() as usize - 7);
@@ -184,6 +184,55 @@ fn a_stuck_bit_that_the_ecc_repairs_does_not_cost_a_block() {
 }
 
 #[test]
+fn flips_that_the_ecc_repairs_cost_no_block_whatever_the_data() {
+    for (geometry, order) in BOTH_PAGE_SIZES.into_iter().flat_map(|g| [(g, Order::Soft), (g, Order::Hard)]) {
+        // Pairs of equal bytes of even parity have a blank code, like a page that was written without ECC.
+        let even =
+            noise(1, 20_000).into_iter().map(|byte| byte & 0x7E | (byte & 0x7E).count_ones() as u8 & 1);
+        let (mut chip, data) = (TestChip::new(geometry), even.flat_map(|byte| [byte; 2]).collect::<Vec<_>>());
+        chip.stuck.extend((0..40_000).step_by(512).map(|at| (START + at, 0x80)));
+        assert_eq!(write(&mut chip, 8, &data, Method { order, ..ERASING }).unwrap().retired, 0);
+        assert!(chip.read(START..geometry.size(), data.len()) == Ok(data));
+    }
+}
+
+#[test]
+fn the_same_data_failing_in_block_after_block_stops_the_work_and_leaves_no_marks() {
+    for geometry in BOTH_PAGE_SIZES {
+        let blocks = || (0..20).map(|index| Block(geometry.block_at(START).0 + index));
+        let [mut garbles, mut never_programs, mut never_erases] = [(); 3].map(|()| TestChip::new(geometry));
+        garbles.stuck.extend(blocks().map(|block| (geometry.block_offset(block), 0xFF)));
+        never_programs.failing_programs.extend(blocks().map(|block| geometry.first_page(block)));
+        never_erases.failing_erases.extend(blocks());
+        for chip in [&mut garbles, &mut never_programs, &mut never_erases] {
+            assert_eq!(write(chip, 20, b"data", ERASING).err(), Some(WriteError::KeepsFailing(START)));
+        }
+        assert_eq!(write(&mut garbles, 2, b"data", ERASING).err(), Some(WriteError::Mismatch(START)));
+        let erased = nand::erase(&mut never_erases, START..geometry.size(), &mut |_| true);
+        assert_eq!(erased, Err(WriteError::KeepsFailing(START)));
+        assert!([garbles, never_programs, never_erases].iter_mut().all(|chip| chip.bad_blocks().is_empty()));
+    }
+}
+
+#[test]
+fn a_bit_that_is_wrong_where_the_soc_reads_without_ecc_fails_the_write_and_shows_in_a_scan() {
+    for geometry in BOTH_PAGE_SIZES {
+        let mut chip = TestChip::new(geometry);
+        let text: Vec<u8> = noise(1, 9000).into_iter().map(|byte| byte & 0x7F).collect();
+        let burn = |chip: &mut TestChip| {
+            Writer::new(chip, 0..0x2_0000, 9000, ERASING).unwrap().write(chip, &text, &mut |_| true)
+        };
+        let scan = |chip: &mut TestChip| nand::wear::scan(chip, 0..0x2_0000, &mut |_| true).unwrap();
+        chip.stuck.push((4096, 0x80));
+        assert_eq!((burn(&mut chip), scan(&mut chip).unchecked_flip), (Ok(()), None));
+        chip.image.flip_bit(1271, 3);
+        assert_eq!(scan(&mut chip).unchecked_flip, Some(1271));
+        chip.stuck.push((2048, 0x80));
+        assert_eq!(burn(&mut chip), Err(WriteError::UncheckedBit(2048)));
+    }
+}
+
+#[test]
 fn a_failure_in_mid_block_spares_the_pages_before() {
     let mut chip = TestChip::new(Geometry::K9F1G08);
     let before = noise(1, 2048);
@@ -198,7 +247,7 @@ fn a_failure_in_mid_block_spares_the_pages_before() {
 }
 
 #[test]
-fn f14_erasing_spares_marked_blocks_and_scrubbing_stays_in_its_range() {
+fn erasing_spares_marked_blocks_and_scrubbing_stays_in_its_range() {
     for geometry in BOTH_PAGE_SIZES {
         let mut chip = TestChip::new(geometry);
         for (block, page) in [(7, 0), (9, 1), (20, 0)] {
@@ -214,7 +263,7 @@ fn f14_erasing_spares_marked_blocks_and_scrubbing_stays_in_its_range() {
 }
 
 #[test]
-fn f15_a_plain_write_over_unerased_pages_fails_before_it_changes_anything() {
+fn a_plain_write_over_unerased_pages_fails_before_it_changes_anything() {
     for geometry in BOTH_PAGE_SIZES {
         let mut chip = TestChip::new(geometry);
         let used = START + geometry.block_size() + 5 * geometry.page_size() as u32;
