@@ -10,7 +10,7 @@ use stepstone_hal::Peripherals;
 use stepstone_loader::board::{Board, heap};
 use stepstone_loader::boot::log;
 use stepstone_loader::boot::note::{Note, Request};
-use stepstone_loader::commands::full;
+use stepstone_loader::commands::{full, jtag};
 use stepstone_loader::shell::Shell;
 
 stepstone_rt::link_option!(mib_from_top = 1);
@@ -31,7 +31,8 @@ fn main(chip: Peripherals) -> ! {
         None => log::show(board, full::FULL.loader, settings),
     }
 
-    if note.is_none_or(|note| note.request() == Request::Boot) && !full::sd::unattended(board, &shell) {
+    let boots = note.is_none_or(|note| note.request() == Request::Boot);
+    if !jtag::install_if_asked(board) && boots && !full::sd::unattended(board, &shell) {
         // This returns only if there is nothing to boot, or someone wants the prompt.
         shell.autoboot(board);
     }

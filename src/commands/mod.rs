@@ -4,6 +4,7 @@ mod args;
 mod failure;
 #[cfg(feature = "full")]
 pub mod full;
+pub mod jtag;
 mod loader;
 mod serial;
 mod settings;

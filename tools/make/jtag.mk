@@ -12,4 +12,4 @@ JTAG_jtag-ram := start_from_ram
 jtag-nand jtag-nor jtag-ram: all
 	command -v openocd >/dev/null || tools/make/need-packages openocd
 	openocd -c 'gdb_port disabled; tcl_port disabled; telnet_port disabled' -f "$$ADAPTER" \
-		-f tools/openocd/mini2440.cfg -c '$(JTAG_$@) build/stepstone.bin' -c shutdown
+		-f tools/openocd/mini2440.cfg -c '$(JTAG_$@) build/stepstone-full.bin' -c shutdown

@@ -1,13 +1,14 @@
 //! The JTAG scripts in Debian's OpenOCD, on its dummy adapter, whose target answers all ones.
 
 use std::fs;
-use stepstone_board_tests::{Setup, loader};
+use std::time::Duration;
+use stepstone_board_tests::{Board, Setup, example, loader};
 use stepstone_interop::program;
 use tempfile::TempDir;
 
 /// Replaces what needs a board with procedures that print their arguments. `$::blocks` is NAND's state.
 const RECORDER: &str = r#"
-foreach name {mww nand flash verify_image load_image resume reset sleep} {
+foreach name {mww nand flash verify_image load_image resume halt reset sleep} {
     rename $name {}
     proc $name {args} "echo \"did $name \$args\"; return \$::blocks"
 }
@@ -38,7 +39,11 @@ fn openocd(size: usize, script: &str) -> (bool, String) {
 
 /// The commands that `script` would send to a board, if it succeeds, or else the log.
 fn recorded(script: &str) -> Result<Vec<String>, String> {
-    let (success, log) = openocd(5000, &format!("{RECORDER}\n{script}"));
+    recorded_for(5000, script)
+}
+
+fn recorded_for(size: usize, script: &str) -> Result<Vec<String>, String> {
+    let (success, log) = openocd(size, &format!("{RECORDER}\n{script}"));
     let commands = log.lines().filter_map(|line| line.strip_prefix("did ")).map(String::from).collect();
     if success { Ok(commands) } else { Err(log) }
 }
@@ -77,21 +82,44 @@ fn a_bad_block_the_wrong_switch_or_a_large_file_stops_before_any_erase() {
     );
     let switch = recorded("burn_nor $file").unwrap_err();
     assert!(switch.contains("set switch S2 to NOR") && !switch.contains("did flash"), "{switch}");
-    let (success, log) = openocd(0x20001, "burn_nand $file");
-    assert!(!success && log.contains("at most 128 KiB"), "{log}");
+    let (success, log) = openocd(0xA0001, "burn_nand $file");
+    assert!(!success && log.contains("at most 640 KiB"), "{log}");
 }
 
-#[test]
-fn what_start_from_ram_does_to_a_board_starts_the_loader_on_the_simulator() {
-    let mut board = Setup::default().start();
+/// A simulated board after the commands up to the one that starts the loader.
+fn replay(commands: Vec<String>) -> Board {
+    let mut board = Setup::default().program(&example("hello").flat).start();
     let number = |text: &str| stepstone_io::number::hex(text).unwrap();
-    for command in recorded("start_from_ram $file").unwrap() {
+    for command in commands {
         match command.split(' ').collect::<Vec<_>>()[..] {
+            ["mww", address, value] if (0x3000_0000..0x3400_0000).contains(&number(address)) => {
+                board.put(number(address), &number(value).to_le_bytes())
+            }
             ["mww", address, value] => board.write_register(number(address), number(value)),
             ["load_image", .., address, "bin"] => board.put(number(address), loader()),
             ["resume", address] => board.cpu_mut().set_register(15, number(address)),
             _ => {}
         }
     }
-    assert!(board.stop_at_prompt().contains("started from RAM"));
+    board
+}
+
+#[test]
+fn what_start_from_ram_does_to_a_board_starts_the_loader_on_the_simulator() {
+    let mut board = replay(recorded("start_from_ram $file").unwrap());
+    assert!(board.stop_at_prompt().contains("started from RAM") && board.flash_log().is_empty());
+}
+
+#[test]
+fn what_burn_nand_does_with_both_loaders_ends_with_the_full_one_in_nand() {
+    let answered = |word: u32| {
+        format!(
+            "proc read_memory {{at args}} {{ return [expr {{$at == $::MAILBOX ? {word} : 0}}] }}; burn_nand $file"
+        )
+    };
+    assert!(recorded_for(loader().len(), &answered(0)).unwrap_err().contains("has not installed"));
+    let mut board = replay(recorded_for(loader().len(), &answered(u32::from_le_bytes(*b"DONE"))).unwrap());
+    board.wait_for_prompt();
+    assert!(board.now() < Duration::from_secs(5) && board.physical_memory(0x33FF_FFFC, 4) == b"DONE");
+    assert!(board.restart().contains("full, from loader slot"));
 }
