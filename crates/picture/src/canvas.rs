@@ -14,6 +14,11 @@ impl Canvas<'_> {
         self.pixels.len() / self.width
     }
 
+    /// The top left corner of something of this size in the middle. If it is larger, that is the canvas's own.
+    pub fn centre(&self, [width, height]: [usize; 2]) -> [usize; 2] {
+        [self.width.saturating_sub(width) / 2, self.height().saturating_sub(height) / 2]
+    }
+
     /// At most `length` pixels from column `x` of row `y` on. What lies beyond the canvas is left off.
     pub fn span(&mut self, x: usize, y: usize, length: usize) -> &mut [u16] {
         let row = self.pixels.chunks_exact_mut(self.width).nth(y).and_then(|row| row.get_mut(x..));

@@ -13,4 +13,4 @@ mod install;
 mod place;
 
 pub use install::{Error, Outcome, Update, Wishes, examine_program, read_slot};
-pub use place::{NoRoom, PARTITION_KIB, Place, Stored, reach};
+pub use place::{NoRoom, PARTITION_KIB, Place, Stored, check_lender, reach};

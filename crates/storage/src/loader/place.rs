@@ -78,7 +78,8 @@ impl Place {
         own.map(|(_, area)| Self::halve(table, area.range(), None)).or_else(|| Self::borrowed(table))
     }
 
-    fn borrowed(table: &Table) -> Option<Self> {
+    /// The place that they have without a partition of their own.
+    pub fn borrowed(table: &Table) -> Option<Self> {
         let (_, kernel) =
             table.of_slot(Role::Kernel, Slot::A).filter(|(_, area)| area.size() >= SMALLEST_LENDER)?;
         Some(Self::halve(table, kernel.end - BORROWED..kernel.end, Some(kernel)))
@@ -129,20 +130,10 @@ impl Place {
     ) -> Result<Result<(), NoRoom>, nand::Error> {
         let Some(lender) = self.lender else { return Ok(Ok(())) };
         let (geometry, slot) = (chip.geometry(), &self.slots[index]);
-        let length = Reader::new(chip, lender.range()).peek().ok().and_then(stated_length).unwrap_or(0);
-        let kernel_end = reach(chip, lender.range(), length)?;
-        if kernel_end > slot.start {
-            return Ok(Err(NoRoom::Kernel));
+        if let Err(reason) = check_lender(chip, lender, slot.start)? {
+            return Ok(Err(reason));
         }
-        // Under an older layout the root starts inside this partition, and its erased blocks are not unused.
         let mut page = PageBuffer::erased();
-        for block in nand::blocks(chip, kernel_end..lender.end) {
-            chip.read_raw(geometry.first_page(block), &mut page)?;
-            nand::remove_label(&mut page, geometry);
-            if !chip.is_bad(block)? && belongs_to_file_system(&page, geometry) {
-                return Ok(Err(NoRoom::FileSystem(geometry.block_offset(block))));
-            }
-        }
         // A cut install leaves a label, or else a first page that is blank beside the other slot's label.
         let mut head = |slot: &Range<u32>| -> Result<_, nand::Error> {
             let Some(block) = nand::first_good(chip, slot.clone())? else { return Ok((false, false)) };
@@ -163,6 +154,30 @@ impl Place {
         }
         Ok(Ok(()))
     }
+}
+
+/// Refuses to borrow a kernel partition from `start` on if the kernel reaches that far, or a file system lies in it.
+pub fn check_lender(
+    chip: &mut dyn Chip,
+    lender: Area,
+    start: u32,
+) -> Result<Result<(), NoRoom>, nand::Error> {
+    let geometry = chip.geometry();
+    let length = Reader::new(chip, lender.range()).peek().ok().and_then(stated_length).unwrap_or(0);
+    let kernel_end = reach(chip, lender.range(), length)?;
+    if kernel_end > start {
+        return Ok(Err(NoRoom::Kernel));
+    }
+    // Under an older layout the root starts inside this partition, and its erased blocks are not unused.
+    let mut page = PageBuffer::erased();
+    for block in nand::blocks(chip, kernel_end..lender.end) {
+        chip.read_raw(geometry.first_page(block), &mut page)?;
+        nand::remove_label(&mut page, geometry);
+        if !chip.is_bad(block)? && belongs_to_file_system(&page, geometry) {
+            return Ok(Err(NoRoom::FileSystem(geometry.block_offset(block))));
+        }
+    }
+    Ok(Ok(()))
 }
 
 /// Where the blocks end that `length` bytes take from the start of `range`, with bad ones stepped over.

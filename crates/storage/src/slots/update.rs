@@ -18,20 +18,23 @@ pub enum Half {
 }
 
 /// Sets `mtdparts` to two equal slots, with A confirmed. A's kernel and root start where the factory's do.
-/// The full loader's partition comes last, so that it changes no number under Linux.
+/// The full loader's partition comes last, so that it changes no number under Linux. On a board with a `panel`, one
+/// for the splash follows.
 pub fn set_layout(settings: &mut Settings, geometry: Geometry) -> Result<(), settings::Error> {
     const KIB: u32 = 1024;
-    let root = (((geometry.size() - FIXED_END - PARTITION_KIB * KIB) / 2 - KERNEL_SIZE)
+    let (splash, splash_kib) = if settings.get("panel").is_some() { (",1m(splash)", KIB) } else { ("", 0) };
+    let root = (((geometry.size() - FIXED_END - (PARTITION_KIB + splash_kib) * KIB) / 2 - KERNEL_SIZE)
         & !(geometry.block_size() - 1))
         / KIB;
     let mut value = heapless::String::<160>::new();
     uwrite!(
         value,
-        "{}5m(kernel_a),{}k(root_a),5m(kernel_b),{}k(root_b),{}k(loader_slots)",
+        "{}5m(kernel_a),{}k(root_a),5m(kernel_b),{}k(root_b),{}k(loader_slots){}",
         fixed_mtdparts(geometry),
         root,
         root,
-        PARTITION_KIB
+        PARTITION_KIB,
+        splash
     )
     .map_err(|_| settings::Error::Full)?;
     settings.set("mtdparts", &value)?;
