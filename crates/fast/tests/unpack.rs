@@ -79,6 +79,19 @@ fn data_comes_back_whole_in_an_exact_buffer_and_is_refused_by_a_smaller_one() {
 }
 
 #[test]
+fn files_that_were_joined_end_to_end_come_back_whole() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let halves = [sample(&mut random, 20_000), sample(&mut random, 701)];
+    for ((unpack, first), (_, second)) in packed_forms(&halves[0]).into_iter().zip(packed_forms(&halves[1])) {
+        for step in [1, 512] {
+            let (joined, mut buffer) = ([&first[..], &second].concat(), vec![0; 21_000]);
+            assert_eq!(unpack(&mut Pieces { rest: &joined, step }, &mut buffer), Ok(20_701));
+            assert!(buffer.starts_with(&halves.concat()));
+        }
+    }
+}
+
+#[test]
 fn damaged_streams_stay_inside_the_buffer() {
     let mut random = fastrand::Rng::with_seed(2);
     let data = sample(&mut random, 3000);

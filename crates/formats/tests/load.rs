@@ -298,3 +298,67 @@ fn no_mangled_file_panics() {
     }
     assert!((1000..19_000).contains(&accepted), "{accepted}");
 }
+
+#[test]
+fn an_initrd_stays_where_linux_can_see_it() {
+    let (kernel, initrd) = (zimage(10_000), noise(5000));
+    for (line, end) in
+        [("mem=32M", 0x3200_0000), ("mem=16m mem=24M@0x31000000", 0x3280_0000), ("-- mem=32M", FREE.end)]
+    {
+        let mut ram = Ram::new();
+        let companions = Companions { initrd: ram.put(0x3080_0000, &initrd), ..Companions::default() };
+        let memory = &mut ram.memory();
+        let loaded = load::kernel(memory, Origin::Flash(&mut &kernel[..]), companions).unwrap();
+        let start = loaded.prepare(memory, RAM, line).unwrap();
+        assert!((end - (2 << 20)..=end).contains(&start.initrd.end), "{line}: {start:x?}");
+        assert!(ram.holds(start.initrd.start, &initrd));
+    }
+}
+
+#[test]
+fn a_raw_image_goes_to_the_address_that_it_was_linked_for() {
+    const READ_PROCESSOR_ID: u32 = 0xEE10_9F10;
+    const SUBTRACT_0X108000: u32 = 0xE248_8942;
+    for hint in [SUBTRACT_0X108000, 0xC010_8004] {
+        let image = [words(&[READ_PROCESSOR_ID, hint]), vec![0; 5000]].concat();
+        let mut ram = Ram::new();
+        let file = ram.put(0x3200_0000, &image);
+        let origin = Origin::Ram { address: file.start, length: Some(file.len()) };
+        assert_eq!(ram.boot(origin, Companions::default()).unwrap().entry, 0x3010_8000);
+        assert_eq!(ram.boot_flash(&uimage(&image, |_| ())).unwrap().entry, 0x3010_8000);
+    }
+}
+
+#[test]
+fn a_uimage_that_lies_about_its_packing_is_not_entered() {
+    let kernel = zimage(1000);
+    for (payload, said, truth) in [
+        (&kernel, Compression::GZIP, Compression::NONE),
+        (&lz4(&kernel), Compression::NONE, Compression::LZ4),
+    ] {
+        let file = uimage(payload, |header| header.compression = said);
+        assert_eq!(Ram::new().boot_flash(&file), Err(Error::Image(image::Error::Mislabelled(truth))));
+    }
+}
+
+#[test]
+fn a_kernel_for_any_address_boots_whatever_its_header_says() {
+    let kernel = zimage(1000);
+    let file = uimage(&kernel, |it| (it.contents, it.load, it.entry) = (Contents::KERNEL_ANYWHERE, 0, 0));
+    let mut ram = Ram::new();
+    let start = ram.boot_flash(&file).unwrap();
+    assert!(ram.holds(start.entry, &kernel));
+}
+
+#[test]
+fn a_rehearsal_comes_to_the_same_end_as_a_boot() {
+    let kernel = zimage(10_000);
+    for initrd in [1 << 20, 60 << 20] {
+        let file = multi(&[&kernel, &vec![1; initrd]]);
+        let booted = Ram::new().boot_flash(&file).map(|start| start.entry);
+        assert_eq!(
+            (load::rehearse(&file, Some(&kernel), FREE, ""), booted.is_ok()),
+            (booted, initrd == 1 << 20)
+        );
+    }
+}

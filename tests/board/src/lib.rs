@@ -19,6 +19,7 @@ mod cable;
 mod entry;
 pub mod kernels;
 mod pty;
+pub mod roots;
 mod setup;
 
 pub use board::{Board, LOAD_ADDRESS};

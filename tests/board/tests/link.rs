@@ -3,7 +3,7 @@
 use std::time::Duration;
 use stepstone_board_tests::builds::other_build;
 use stepstone_board_tests::{Board, Cable, Setup, kernels};
-use stepstone_remote::{Error, Event, Link, Options, Serial};
+use stepstone_remote::{Error, Event, Link, Options, Order, Serial};
 use stepstone_sim::{Fault, Rule};
 
 /// Connects, does `work`, and returns the notes for the user.
@@ -71,6 +71,56 @@ fn a_pulled_cable_is_reported_changes_nothing_and_the_next_try_works() {
     assert!(matches!(drive(&mut cable, |link| link.flash(&[("kernel", &kernel)])), Err(Error::Lost)));
     assert!(board.flash_log().is_empty());
     flash(&mut board, &[("kernel", &kernel)]).unwrap();
+}
+
+/// A cable that changes one of the bytes that the host sends.
+struct Garbling<'a> {
+    cable: Cable<'a>,
+    /// The first write that starts so has its last byte changed.
+    victim: Option<&'static [u8]>,
+}
+
+impl Serial for Garbling<'_> {
+    fn read(&mut self, timeout: Duration) -> std::io::Result<Option<u8>> {
+        self.cable.read(timeout)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+        let mut bytes = bytes.to_vec();
+        if self.victim.take_if(|victim| bytes.starts_with(victim)).is_some() {
+            *bytes.last_mut().unwrap() ^= 0x41;
+        }
+        self.cable.write(&bytes)
+    }
+
+    fn set_baud(&mut self, baud: u32) -> std::io::Result<()> {
+        self.cable.set_baud(baud)
+    }
+
+    fn now(&self) -> Duration {
+        self.cable.now()
+    }
+}
+
+#[test]
+fn a_command_that_is_garbled_on_its_way_is_typed_again() {
+    let mut board = Board::ready();
+    let mut cable = Garbling { cable: Cable::new(&mut board), victim: Some(b"echo") };
+    drive(&mut cable, |link| link.command("echo word").map(|answer| assert_eq!(answer, "word"))).unwrap();
+    assert!(cable.victim.is_none());
+}
+
+#[test]
+fn settings_are_saved_with_the_files_and_a_bad_one_changes_nothing() {
+    let mut board = Board::ready();
+    let mut set = |name: &str, value: &str| {
+        let order = Order { set: vec![(name.into(), value.into())], ..Order::default() };
+        drive(&mut Cable::new(&mut board), |link| link.deliver(order, &mut |_| false))
+    };
+    assert!(set("machid", "mini2440").unwrap_err().to_string().starts_with("nothing was changed"));
+    set("greeting", "it's $5; yes").unwrap();
+    board.restart();
+    assert_eq!(board.command("printenv greeting"), "greeting=it's $5; yes\n");
 }
 
 #[test]

@@ -6,9 +6,11 @@ use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, stderr, stdin};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use stepstone_checks::pack::KernelFiles;
+use stepstone_checks::{Delivery, Remark};
 use stepstone_formats::image::Kind;
-use stepstone_formats::program;
-use stepstone_image::{Builder, CHIPS, geometry_of_file, pack_kernel_with};
+use stepstone_formats::program::{self, loader::LoaderFile};
+use stepstone_image::{BOOT_RAM, Builder, CHIPS, ImageFile, Input, geometry_of_file, repack_kernel};
 use stepstone_io::text::Shown;
 use stepstone_nand::Geometry;
 
@@ -19,7 +21,7 @@ const EXAMPLES: &str = "\
 Examples:
   stepstone image -o nand.img
   stepstone image --kernel Image --initrd initramfs.cpio.gz --set bootargs=console=ttySAC0 -o nand.img
-  stepstone image --chip k9f2g08 --ab --kernel zImage --root root.ubi --set nand_ecc=hard -o nand.img
+  stepstone image --chip k9f2g08 --ab --kernel zImage --root root.ubi -o nand.img
   stepstone image --loader build/examples/relocate.elf --bad-blocks 4,17 -o nand.img";
 
 /// Build a NAND image: each page followed by its spare bytes, as the simulator, MAME, QEMU and OpenOCD take it
@@ -32,22 +34,25 @@ pub struct Image {
     /// What the board starts: an ELF file, a flat image or another loader's binary [default: Stepstone]
     #[arg(long, value_name = "FILE")]
     loader: Option<PathBuf>,
-    /// A zImage, a uImage, or a raw Image, which is packed with LZ4
+    /// A zImage, a uImage or a raw Image; the kernel is stored in the form that boots fastest
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
     /// An initrd or initramfs, which joins the kernel in a multi-file uImage
     #[arg(long, value_name = "FILE", requires = "kernel")]
     initrd: Option<PathBuf>,
+    /// A device tree, which joins the kernel in a multi-file uImage
+    #[arg(long, value_name = "FILE", requires = "kernel")]
+    dtb: Option<PathBuf>,
     /// Store the kernel unchecked and as it is, as the factory does; so it always is for another loader
-    #[arg(long, requires = "kernel", conflicts_with = "initrd")]
+    #[arg(long, requires = "kernel", conflicts_with_all = ["initrd", "dtb"])]
     bare: bool,
-    /// A JFFS2, UBI or YAFFS2 image
+    /// A JFFS2, UBI, YAFFS2, cramfs or SquashFS image
     #[arg(long, value_name = "FILE")]
     root: Option<PathBuf>,
     /// Lay out two slots for updates, each with the kernel and the root
     #[arg(long)]
     ab: bool,
-    /// Save a setting; an empty value removes it
+    /// Save a setting; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
     set: Vec<(String, String)>,
     /// Mark these blocks bad, by number
@@ -56,23 +61,35 @@ pub struct Image {
     /// The file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Replace that file whatever it holds; otherwise only an unchanged image from this command is replaced
+    /// Ask nothing: replace that file whatever it holds, and take files that may not boot
     #[arg(short, long)]
     force: bool,
 }
 
 impl Image {
     pub fn run(self) -> Result<()> {
-        let image = self.build()?.finish()?;
         if !self.force {
             check_replaceable(&self.output)?;
         }
-        let saved = image.save(&self.output).and_then(|()| stamp(&self.output));
-        saved.with_context(|| format!("cannot write {}", self.output.display()))
+        leave_nothing_if_stopped()?;
+        let cannot_write = || format!("cannot write {}", self.output.display());
+        let written = stepstone_image::replace(&self.output, |file| {
+            let mut builder = Builder::on(ImageFile::create(self.chip, file));
+            let built = self.build(&mut builder);
+            // If the file failed, that is also why anything else did.
+            builder.chip().failure()?;
+            built?;
+            anyhow::Ok(builder.chip().finish()?)
+        });
+        match written {
+            Err(error) if error.is::<io::Error>() && error.chain().len() == 1 => {
+                Err(error.context(cannot_write()))
+            }
+            written => written.and_then(|()| stamp(&self.output).with_context(cannot_write)),
+        }
     }
 
-    fn build(&self) -> Result<Builder> {
-        let mut builder = Builder::new(self.chip);
+    fn build(&self, builder: &mut Builder<ImageFile>) -> Result<()> {
         for &block in &self.bad_blocks {
             builder.bad_block(block).context("--bad-blocks")?;
         }
@@ -86,36 +103,117 @@ impl Image {
         ensure!(!self.ab || slots.len() == 2, "with --ab, mtdparts must have kernel_a and kernel_b");
 
         let loader = match &self.loader {
-            Some(path) => program(read(path)?).with_context(|| about("--loader", path))?,
+            Some(path) => {
+                program(read("--loader", path, self.chip.size())?).with_context(|| about("--loader", path))?
+            }
             None => crate::LOADER.to_vec(),
         };
-        builder.loader(&loader).context("--loader")?;
+        let is_ours = program::verify(&loader).is_ok();
+        let is_bare = self.bare || (!is_ours && self.initrd.is_none() && self.dtb.is_none());
 
-        if let Some(path) = &self.kernel {
-            let (kernel, initrd) = (read(path)?, self.initrd.as_deref().map(read).transpose()?);
-            let is_bare = self.bare || (program::verify(&loader).is_err() && initrd.is_none());
-            let kernel = if is_bare { Ok(kernel) } else { pack_kernel_with(&kernel, initrd.as_deref()) };
-            let kernel = kernel.with_context(|| about("--kernel", path))?;
-            let put = if is_bare { Builder::write } else { Builder::install };
-            for slot in slots {
-                put(&mut builder, &format!("kernel{slot}"), &kernel)
-                    .with_context(|| about("--kernel", path))?;
+        let mut delivery = Delivery::default();
+        let kernel =
+            self.kernel.as_deref().map(|path| self.checked_kernel(path, is_bare, builder, &mut delivery));
+        let kernel = kernel.transpose()?;
+        let root =
+            self.root.as_deref().map(|path| self.checked_root(path, builder, &mut delivery)).transpose()?;
+        let review = builder.review(&delivery)?;
+        // Another loader has settings of its own, and of ours only the ECC's order concerns it.
+        let concerns = |remark: &&Remark| {
+            is_ours || !matches!(remark, Remark::Chosen { name: "bootargs" | "machid", .. })
+        };
+        review
+            .remarks
+            .iter()
+            .filter(concerns)
+            .for_each(|remark| eprintln!("{}{}", remark.prefix(), Shown(remark)));
+        if !self.force && review.doubts().next().is_some() {
+            confirm("Build the image all the same?", "it may not boot; --force builds it all the same")?;
+        }
+        builder.follow(&review, is_ours)?;
+
+        builder.loader(&loader).context("--loader")?;
+        for slot in slots {
+            if let Some((kernel, path)) = kernel.as_ref().zip(self.kernel.as_deref()) {
+                let put = if is_bare { Builder::write } else { Builder::install };
+                put(builder, &format!("kernel{slot}"), kernel).with_context(|| about("--kernel", path))?;
+            }
+            if let Some((root, path)) = root.as_ref().zip(self.root.as_deref()) {
+                builder.install_file(&format!("root{slot}"), root).with_context(|| about("--root", path))?;
             }
         }
-        if let Some(path) = &self.root {
-            let root = read(path)?;
-            for slot in slots {
-                builder.install(&format!("root{slot}"), &root).with_context(|| about("--root", path))?;
-            }
+        if let Some(no_room) = builder.place_full_loader()? {
+            eprintln!("warning: {}", Shown(no_room));
         }
-        Ok(builder)
+        Ok(builder.save_settings()?)
     }
+
+    /// The kernel as it is to be stored.
+    fn checked_kernel(
+        &self,
+        path: &Path,
+        is_bare: bool,
+        builder: &mut Builder<ImageFile>,
+        delivery: &mut Delivery,
+    ) -> Result<Vec<u8>> {
+        let companion =
+            |option, path: &Option<PathBuf>| path.as_deref().map(|path| read(option, path, BOOT_RAM.len()));
+        let (initrd, tree) =
+            (companion("--initrd", &self.initrd).transpose()?, companion("--dtb", &self.dtb).transpose()?);
+        let kernel = read("--kernel", path, BOOT_RAM.len())?;
+        if is_bare {
+            // It is stored whatever it is, but one that can be understood still tells its settings.
+            _ = builder.check(delivery, "kernel", &mut Input::of(&kernel)?);
+            return Ok(kernel);
+        }
+        let files = KernelFiles { kernel: &kernel, initrd: initrd.as_deref(), tree: tree.as_deref() };
+        let (kernel, repacking) =
+            repack_kernel(files, builder.kernel_room()?).with_context(|| about("--kernel", path))?;
+        builder
+            .check(delivery, "kernel", &mut Input::of(&kernel)?)
+            .with_context(|| about("--kernel", path))?;
+        repacking.into_iter().for_each(|repacking| eprintln!("{}", Shown(repacking)));
+        Ok(kernel)
+    }
+
+    fn checked_root(
+        &self,
+        path: &Path,
+        builder: &mut Builder<ImageFile>,
+        delivery: &mut Delivery,
+    ) -> Result<Input> {
+        let mut root = open("--root", path, stepstone_image::file_size(self.chip) as u32)?;
+        builder.check(delivery, "root", &mut root).with_context(|| about("--root", path))?;
+        Ok(root)
+    }
+}
+
+/// Has Ctrl-C remove the half-written file, which may be a GiB.
+pub fn leave_nothing_if_stopped() -> Result<()> {
+    /// What a shell reports for a program that Ctrl-C ended.
+    const INTERRUPTED: i32 = 130;
+    Ok(ctrlc::set_handler(|| {
+        stepstone_image::abandon_replacing();
+        std::process::exit(INTERRUPTED);
+    })?)
+}
+
+/// Asks `question` at a terminal. Without a yes, or without a terminal, it fails with `refusal`.
+pub fn confirm(question: &str, refusal: &str) -> Result<()> {
+    let mut answer = String::new();
+    if stdin().is_terminal() && stderr().is_terminal() {
+        eprint!("{question} [y/N] ");
+        stdin().read_line(&mut answer)?;
+    }
+    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "{refusal}");
+    Ok(())
 }
 
 /// The bytes that go to the start of the chip.
 fn program(file: Vec<u8>) -> Result<Vec<u8>> {
     match (Kind::of(&file), program::verify(&file)) {
         (Kind::Elf, _) => Ok(stepstone_build::flatten(&file)?),
+        (_, Ok(_)) if LoaderFile::parse(&file).is_ok_and(|file| file.full.is_some()) => Ok(file),
         (_, Ok(image)) => Ok(image.to_vec()),
         // Another loader may read the processor's ID as early as a raw Image does.
         (Kind::Unknown | Kind::RawImage, Err(program::Error::NotAnImage)) => Ok(file),
@@ -150,19 +248,24 @@ fn check_replaceable(path: &Path) -> Result<()> {
         geometry_of_file(file.len()).is_ok(),
         "{path} exists and is not a NAND image; --force replaces it"
     );
-    ensure!(
-        stdin().is_terminal() && stderr().is_terminal(),
-        "{path} may hold settings and files that exist nowhere else; --force replaces it"
-    );
-    eprint!("Replace {path}, and lose what it holds? [y/N] ");
-    let mut answer = String::new();
-    stdin().read_line(&mut answer)?;
-    ensure!(matches!(answer.trim(), "y" | "Y" | "yes"), "{path} is left as it was");
-    Ok(())
+    confirm(
+        &format!("Replace {path}, and lose what it holds?"),
+        &format!("{path} may hold settings and files that exist nowhere else; --force replaces it"),
+    )
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+/// Opens the file of an option, unless it has more than `limit` bytes.
+pub fn open(option: &str, path: &Path, limit: u32) -> Result<Input> {
+    Input::open(path, limit).map_err(|error| match error {
+        stepstone_image::Error::Io(error) => {
+            anyhow::Error::from(error).context(format!("cannot read {}", path.display()))
+        }
+        _ => anyhow::Error::from(error).context(about(option, path)),
+    })
+}
+
+pub fn read(option: &str, path: &Path, limit: u32) -> Result<Vec<u8>> {
+    open(option, path, limit)?.read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn about(option: &str, path: &Path) -> String {
@@ -176,7 +279,7 @@ fn chip_parser() -> impl TypedValueParser<Value = Geometry> {
     })
 }
 
-fn parse_setting(text: &str) -> Result<(String, String)> {
+pub fn parse_setting(text: &str) -> Result<(String, String)> {
     let (name, value) = text.split_once('=').context("write it as NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
+use stepstone_board_tests::{loaders, roots};
 use stepstone_image::NandImage;
 
 /// A directory with a kernel of each kind and a root image.
@@ -18,7 +19,7 @@ impl Desk {
         desk.put("zImage", &zimage);
         desk.put("Image", &[&0xEE10_9F10_u32.to_le_bytes()[..], &noise(999).repeat(300)].concat());
         desk.put("initrd", &noise(5000));
-        desk.put("root.jffs2", &[&b"\x85\x19"[..], &noise(9000)].concat());
+        desk.put("root.jffs2", &roots::jffs2(3 << 12));
         desk
     }
 
@@ -120,7 +121,7 @@ fn a_large_program_is_taken_only_while_nothing_is_in_its_way() {
     let desk = Desk::new();
     desk.put("big", &noise(1_100_000));
     assert_eq!(
-        desk.image("--loader big --root root.jffs2 --bad-blocks 1,2")["partitions"][2]["used_blocks"],
+        desk.image("--loader big --force --root root.jffs2 --bad-blocks 1,2")["partitions"][2]["used_blocks"],
         46
     );
     desk.fails("image --loader big --kernel zImage -o other.img", "nothing can go to the kernel");
@@ -131,8 +132,15 @@ fn a_large_program_is_taken_only_while_nothing_is_in_its_way() {
 fn a_slip_is_refused_with_its_reason_and_writes_no_file() {
     let desk = Desk::new();
     desk.put("empty", &[]);
+    desk.put("short.jffs2", &roots::jffs2(3 << 12)[..2 << 12]);
+    desk.put("small.yaffs", &roots::yaffs2(512, 399));
+    desk.put("large.yaffs", &roots::yaffs2(4096, 9));
+    desk.put("short.yaffs", &roots::yaffs2(2048, 9)[..5 * 2112]);
+    for (name, length) in [("large", 60 << 20), ("huge", 3 << 30)] {
+        fs::File::create(desk.path(name)).unwrap().set_len(length).unwrap();
+    }
     desk.put("short", &fs::read(desk.path("zImage")).unwrap()[..1000]);
-    desk.put("cut.bin", &stepstone_build::loader().unwrap().flat[..200]);
+    desk.put("cut.bin", &loaders().small.flat[..200]);
     for (options, reason) in [
         ("--kernel root.jffs2", "not a kernel"),
         ("--kernel short", "cut short"),
@@ -146,6 +154,21 @@ fn a_slip_is_refused_with_its_reason_and_writes_no_file() {
         ("--bad-blocks 1024", "blocks 0 to 1023"),
         ("--bad-blocks 1,2 --set a=1", "every settings block is bad"),
         ("--set novalue", "NAME=VALUE"),
+        ("--set machid=mini2440", "hexadecimal"),
+        ("--set baudrate=1152000", "standard rate"),
+        ("--set ipaddr=192.168.1", "four numbers"),
+        ("--set bootargs='quiet'", "without quotes"),
+        ("--kernel zImage --dtb initrd", "not a whole .dtb"),
+        ("--kernel zImage --initrd Image", "initrd is a raw Image"),
+        ("--kernel zImage --root initrd", "no known kind"),
+        ("--root root.jffs2", "set nand_ecc"),
+        ("--kernel zImage --root short.jffs2", "cut short"),
+        ("--kernel zImage --root small.yaffs", "2048 + 64"),
+        ("--kernel zImage --root large.yaffs", "2048 + 64"),
+        ("--kernel zImage --root short.yaffs", "cut short"),
+        ("--kernel zImage --root huge", "too big"),
+        ("--kernel zImage --initrd huge", "too big"),
+        ("--set mtdparts=nand:99m@1m(kernel) --kernel zImage --initrd large", "no room in RAM"),
         ("--set nand_ecc=bch", "soft or hard"),
         ("--set mtdparts=nand:1m(loader),-(root)", "clashes with the loader"),
         ("--set mtdparts=nand:128k@1m(kernel) --kernel zImage", "too big"),
@@ -154,6 +177,74 @@ fn a_slip_is_refused_with_its_reason_and_writes_no_file() {
         desk.fails(&format!("image {options} -o nand.img"), reason);
         assert!(!desk.path("nand.img").exists());
     }
+}
+
+#[test]
+fn the_command_line_follows_from_the_root_unless_it_is_given() {
+    let desk = Desk::new();
+    let bootargs = |options| {
+        desk.image(&format!("--kernel zImage --root root.jffs2{options}"))["settings"]["bootargs"].clone()
+    };
+    assert_eq!(
+        bootargs(""),
+        "noinitrd root=/dev/mtdblock3 rootfstype=jffs2 rw init=/linuxrc console=ttySAC0"
+    );
+    assert_eq!(bootargs(" --set bootargs=quiet"), "quiet");
+
+    desk.put("root.yaffs", &[roots::yaffs2(2048, 9), vec![0x1A; 100]].concat());
+    desk.succeeds("image --kernel zImage --root root.yaffs -o nand.img");
+    assert_eq!(
+        desk.inspect("nand.img")["settings_saved"],
+        false,
+        "the factory's root needs the factory's line"
+    );
+    assert_eq!(desk.inspect("root.yaffs")["chips"][0], "k9f1g08");
+}
+
+#[test]
+fn a_device_tree_joins_the_kernel_with_or_without_an_initrd() {
+    let desk = Desk::new();
+    // The header, an empty list of reserved memory, and a root node with nothing in it.
+    let tree = [0xD00D_FEED, 72, 56, 72, 40, 17, 16, 0, 0, 16, 0, 0, 0, 0, 1, 0, 2, 9_u32];
+    desk.put("board.dtb", tree.map(u32::to_be_bytes).as_flattened());
+    for (options, initrd) in [("", 4), (" --initrd initrd", 5000)] {
+        let report = desk.image(&format!("--kernel zImage --dtb board.dtb{options}"));
+        assert_eq!(
+            (&holds(&report, 2)["uimage"]["parts"], &report["sound"]),
+            (&json!([200_000, initrd, 72]), &json!(true))
+        );
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_root_is_never_all_in_memory() {
+    let desk = Desk::new();
+    fs::File::create(desk.path("root")).unwrap().set_len(120 << 20).unwrap();
+    let script = "ulimit -d 100000; exec \"$0\" image --force --root root -o nand.img";
+    let output = Command::new("sh")
+        .args(["-c", script, env!("CARGO_BIN_EXE_stepstone")])
+        .current_dir(&desk.0)
+        .output();
+    assert!(output.as_ref().unwrap().status.success(), "{output:?}");
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_leaves_no_file_behind() {
+    let desk = Desk::new();
+    let files = || fs::read_dir(&desk.0).unwrap().count();
+    let before = files();
+    // It waits for a root that never comes.
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stepstone"));
+    command.args("image --root /dev/stdin -o nand.img".split(' ')).current_dir(&desk.0).stdin(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let _pipe = child.stdin.take();
+    while files() == before && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!((child.wait().unwrap().code(), files()), (Some(130), before));
 }
 
 #[test]
@@ -196,7 +287,7 @@ fn wear_is_counted_and_damage_is_named() {
 
 #[test]
 fn the_loaders_elf_file_is_drawn_and_gives_the_same_image_as_its_flat_file() {
-    let (desk, loader) = (Desk::new(), stepstone_build::loader().unwrap());
+    let (desk, loader) = (Desk::new(), &loaders().small);
     desk.put("loader.elf", &loader.elf);
     desk.put("loader.bin", &loader.flat);
     let report = desk.inspect("loader.elf");
@@ -220,7 +311,7 @@ fn the_loaders_elf_file_is_drawn_and_gives_the_same_image_as_its_flat_file() {
 #[test]
 fn an_instruction_that_the_core_lacks_and_an_overridden_hook_are_shown() {
     const BLX_R0: [u8; 2] = 0x4780_u16.to_le_bytes();
-    let (desk, loader) = (Desk::new(), stepstone_build::loader().unwrap());
+    let (desk, loader) = (Desk::new(), &loaders().small);
     let main = loader.symbol("stepstone_main").unwrap() & !1;
     let code = &loader.flat[(main - loader.symbol("__image_start").unwrap()) as usize..][..64];
     let mut elf = loader.elf.clone();

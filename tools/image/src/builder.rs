@@ -1,19 +1,20 @@
 //! Fills a chip as the loader's own commands would.
 
-use crate::{Error, NandImage};
+use crate::{Error, Input, NandImage, check_file, with_workspace};
 use std::ops::Range;
+use stepstone_checks::{Delivery, Review, known, pack};
 use stepstone_formats::program::loader::LoaderFile;
 use stepstone_nand::{self as nand, Block, Chip, Geometry, Method, Writer};
-use stepstone_storage::install::{self, Install};
+use stepstone_storage::install::{self, Install, PIECE_SIZE};
 use stepstone_storage::loader::{self, NoRoom, Update, Wishes};
 use stepstone_storage::partitions::{Area, Table, settings_areas};
 use stepstone_storage::settings::{self, Settings};
 use stepstone_storage::slots;
 
-/// Builds a [`NandImage`]. Bad blocks and settings come first, since they decide where and how files go.
+/// Fills a chip, by default one in memory. Bad blocks and settings come first, since they decide where and how files go.
 #[derive(Clone)]
-pub struct Builder {
-    image: NandImage,
+pub struct Builder<C = NandImage> {
+    image: C,
     settings: Box<Settings>,
     settings_changed: bool,
     loader_end: u32,
@@ -24,15 +25,28 @@ pub struct Builder {
 impl Builder {
     /// Starts from an erased chip and the default settings.
     pub fn new(geometry: Geometry) -> Self {
+        Self::on(NandImage::new(geometry))
+    }
+
+    /// Saves the settings, if any were changed, and hands over the image. The builder is left with an erased chip.
+    pub fn finish(&mut self) -> Result<NandImage, Error> {
+        self.place_full_loader()?;
+        self.save_settings()?;
+        Ok(std::mem::replace(self, Self::new(self.image.geometry())).image)
+    }
+}
+
+impl<C: Chip> Builder<C> {
+    /// Starts from `image`, which is erased, and the default settings.
+    pub fn on(image: C) -> Self {
         let mut settings = Box::<Settings>::default();
-        settings.reset(geometry);
-        Self {
-            image: NandImage::new(geometry),
-            settings,
-            settings_changed: false,
-            loader_end: 0,
-            loader_file: None,
-        }
+        settings.reset(image.geometry());
+        Self { image, settings, settings_changed: false, loader_end: 0, loader_file: None }
+    }
+
+    /// The chip.
+    pub fn chip(&mut self) -> &mut C {
+        &mut self.image
     }
 
     /// Marks a block bad, as the maker does.
@@ -47,9 +61,8 @@ impl Builder {
 
     /// Changes a setting, or removes it if `value` is empty. Without this, no settings are saved.
     pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self, Error> {
-        self.settings.set(name, value)?;
+        known::assign(&mut self.settings, name, value, self.image.geometry()).map_err(Error::Value)?;
         self.settings_changed = true;
-        self.settings.check(self.image.geometry())?;
         Ok(self)
     }
 
@@ -87,7 +100,40 @@ impl Builder {
         Ok(outcome.map_err(install::Error::Loader)?.no_room)
     }
 
-    /// Checks and writes a file as `install` does, but leaves the slots' state alone.
+    /// How large a kernel may grow by being repacked.
+    pub fn kernel_room(&mut self) -> Result<u32, Error> {
+        Ok(pack::room(&mut self.image, &self.settings)?)
+    }
+
+    /// Looks inside a file that is meant for `partition`, and adds it to `delivery`.
+    pub fn check(&mut self, delivery: &mut Delivery, partition: &str, file: &mut Input) -> Result<(), Error> {
+        check_file(delivery, &mut self.image, &self.settings, partition, file)
+    }
+
+    /// What the files of `delivery` need, and what stands in their way.
+    pub fn review(&mut self, delivery: &Delivery) -> Result<Review, Error> {
+        Ok(with_workspace(|workspace| delivery.review(&mut self.image, &self.settings, workspace))?)
+    }
+
+    /// Takes the settings that `review` has chosen. They steer the writing, even if they are not `to_save`.
+    pub fn follow(&mut self, review: &Review, to_save: bool) -> Result<(), Error> {
+        self.settings_changed |= to_save && review.changes().next().is_some();
+        Ok(review.apply(&mut self.settings)?)
+    }
+
+    /// Like [`Builder::install`], for a file system that need not fit in memory.
+    pub fn install_file(&mut self, partition: &str, file: &Input) -> Result<(), Error> {
+        let (area, order) = (self.free_area(partition)?, self.settings.ecc_order()?);
+        let mut pieces = file.pieces(PIECE_SIZE);
+        let first = pieces.next().transpose()?.unwrap_or_default();
+        let mut install = Install::check_area(&mut self.image, area, order, &first, file.length())?;
+        for piece in [Ok(first)].into_iter().chain(pieces) {
+            install.write(&mut self.image, &mut self.settings, &piece?, &mut |_| true)?;
+        }
+        Ok(())
+    }
+
+    /// Writes a file as `install` does once it has looked inside, but leaves the slots' state alone.
     pub fn install(&mut self, partition: &str, file: &[u8]) -> Result<&mut Self, Error> {
         let area = self.free_area(partition)?;
         let total = u32::try_from(file.len()).unwrap_or(u32::MAX);
@@ -104,15 +150,13 @@ impl Builder {
         Ok(self)
     }
 
-    /// Saves the settings, if any were changed, and hands over the image. The builder is left with an erased chip.
-    pub fn finish(&mut self) -> Result<NandImage, Error> {
-        self.place_full_loader()?;
-        let geometry = self.image.geometry();
+    /// Saves the settings, if any were changed. It comes last.
+    pub fn save_settings(&mut self) -> Result<(), Error> {
         if self.settings_changed {
-            self.require_clear_of_loader("settings", settings_areas(geometry)[0].start)?;
+            self.require_clear_of_loader("settings", settings_areas(self.image.geometry())[0].start)?;
             settings::save(&mut self.image, &self.settings)?;
         }
-        Ok(std::mem::replace(self, Self::new(geometry)).image)
+        Ok(())
     }
 
     fn free_area(&self, partition: &str) -> Result<Area, Error> {

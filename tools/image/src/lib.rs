@@ -12,17 +12,23 @@
 
 mod builder;
 mod chips;
+mod image_file;
+mod input;
 mod nand_image;
 mod pack;
-mod quick_lz4;
 mod replace;
+mod unpack;
 
 pub use builder::Builder;
 pub use chips::{CHIPS, chip_name, file_size, geometry_of_file};
+pub use image_file::ImageFile;
+pub use input::{Input, LARGEST_FILE};
 pub use nand_image::NandImage;
-pub use pack::{pack_kernel, pack_kernel_with};
-pub use replace::replace;
+pub use pack::{check_file, pack_kernel, pack_kernel_with, repack_kernel};
+pub use replace::{abandon_replacing, replace};
+pub use unpack::{BOOT_RAM, with_workspace};
 
+use stepstone_checks::{kernel, known};
 use stepstone_io::text::Shown;
 use stepstone_nand as nand;
 use stepstone_storage::{install, settings};
@@ -54,15 +60,33 @@ pub enum Error {
         /// Where.
         start: u32,
     },
-    /// An initrd or a device tree cannot join this kernel.
-    #[error("the kernel is a uImage that is not a single kernel, so nothing can be added to it")]
-    AlreadyJoined,
+    /// A file is larger than this, which is all that there is room for.
+    #[error("it is too big: there is room for {0} bytes")]
+    TooLarge(u32),
+    /// What is to be installed would not boot.
+    #[error("{}", Shown(*.0))]
+    Checks(stepstone_checks::Error),
+    /// A setting's value cannot work.
+    #[error("{}", Shown(*.0))]
+    Value(known::Error),
     /// A file does not suit its partition.
     #[error("{}", Shown(*.0))]
     Install(install::Error),
     /// A setting was refused, or the settings could not be saved.
     #[error("{}", Shown(*.0))]
     Settings(settings::Error),
+}
+
+impl From<stepstone_checks::Error> for Error {
+    fn from(error: stepstone_checks::Error) -> Self {
+        Self::Checks(error)
+    }
+}
+
+impl From<kernel::Error> for Error {
+    fn from(error: kernel::Error) -> Self {
+        Self::Checks(error.into())
+    }
 }
 
 impl From<install::Error> for Error {

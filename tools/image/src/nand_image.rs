@@ -74,8 +74,14 @@ impl NandImage {
 
     /// A page followed by its spare bytes, to change without regard to ECC or to what flash can do.
     pub fn page_mut(&mut self, page: Page) -> &mut [u8] {
-        let ((block, start), size, erased) = (self.place(page), self.raw_page_size(), self.erased_block());
-        &mut self.blocks[block].get_or_insert_with(|| erased.to_vec())[start..][..size]
+        let ((block, start), size) = (self.place(page), self.raw_page_size());
+        &mut self.block_mut(Block(block as u32))[start..][..size]
+    }
+
+    /// A block as it is in a file.
+    pub(crate) fn block_mut(&mut self, block: Block) -> &mut [u8] {
+        let erased = self.erased_block();
+        self.blocks[block.0 as usize].get_or_insert_with(|| erased.to_vec())
     }
 
     /// Flips a bit of the data byte at `offset`, as wear does.
@@ -93,7 +99,7 @@ impl NandImage {
         self.geometry.page_size() + self.geometry.spare_size()
     }
 
-    fn erased_block(&self) -> &'static [u8] {
+    pub(crate) fn erased_block(&self) -> &'static [u8] {
         &ERASED[..self.raw_page_size() * self.geometry.pages_per_block() as usize]
     }
 }

@@ -1,55 +1,57 @@
-//! Turns a kernel into the form that boots fastest.
+//! Packs kernels and checks files as the full loader does, with the host's memory and files.
 
-use crate::{Error, quick_lz4};
-use std::borrow::Cow;
-use stepstone_formats::image::uimage::{self, Compression, Contents, Header, Parts};
-use stepstone_formats::image::{self, Kind};
-use stepstone_storage::install;
+use crate::{BOOT_RAM, Error, Input, with_workspace};
+use stepstone_checks::Delivery;
+use stepstone_checks::pack::{KernelFiles, Repacking};
+use stepstone_formats::image::FileSystem;
+use stepstone_nand::Chip;
+use stepstone_storage::install::PIECE_SIZE;
+use stepstone_storage::settings::Settings;
 
-/// Checks a kernel, and packs it as an LZ4 uImage if it is a raw Image. Other kinds stay as they are.
+/// Packs a kernel as an LZ4 uImage if it is a raw Image. Other kinds stay as they are.
 pub fn pack_kernel(kernel: &[u8]) -> Result<Vec<u8>, Error> {
     pack_kernel_with(kernel, None)
 }
 
 /// Like [`pack_kernel`], but an initrd, bare or in its own uImage, makes it a multi-file uImage.
 pub fn pack_kernel_with(kernel: &[u8], initrd: Option<&[u8]>) -> Result<Vec<u8>, Error> {
-    let (kind, length) = image::check_kernel(kernel).map_err(install::Error::Kernel)?;
-    let kernel = &kernel[..length];
-    if kind != Kind::RawImage && initrd.is_none() {
-        return Ok(kernel.to_vec());
-    }
-    let plain = Header::for_kernel("Linux", &[]);
-    let (mut header, mut payload) = match kind {
-        Kind::UImage => {
-            let (header, payload) = uimage::check(kernel).map_err(install::Error::Kernel)?;
-            (header, Cow::from(payload))
-        }
-        Kind::RawImage => (plain, Cow::from(quick_lz4::frame(kernel))),
-        _ => (plain, Cow::from(kernel)),
-    };
-    if kind == Kind::RawImage {
-        header.compression = Compression::LZ4;
-    }
-    if let Some(initrd) = initrd {
-        if header.contents != Contents::KERNEL {
-            return Err(Error::AlreadyJoined);
-        }
-        let mut joined = Vec::new();
-        Parts::join(&[&payload, bare_initrd(initrd)?], |piece| joined.extend_from_slice(piece));
-        (header.contents, payload) = (Contents::MULTI, Cow::from(joined));
-    }
-    header.size = payload.len() as u32;
-    header.data_crc = stepstone_fast::crc::crc32(&payload);
-    Ok([&header.to_bytes()[..], &payload].concat())
+    with_workspace(|workspace| {
+        let length = KernelFiles { kernel, initrd, tree: None }.pack(workspace.room)?;
+        Ok(length.map_or(kernel, |length| &workspace.room[..length]).to_vec())
+    })
 }
 
-fn bare_initrd(file: &[u8]) -> Result<&[u8], install::Error> {
-    let bare = match Kind::of(file) {
-        Kind::UImage => match uimage::check(file).map_err(install::Error::Kernel)? {
-            (header, payload) if header.contents == Contents::RAMDISK => payload,
-            (header, _) => return Err(install::Error::Kernel(image::Error::WrongContents(header.contents))),
-        },
-        _ => file,
-    };
-    if bare.is_empty() { Err(install::Error::Empty) } else { Ok(bare) }
+/// The file that boots fastest within `room` bytes, and what became of a zImage.
+pub fn repack_kernel(files: KernelFiles, room: u32) -> Result<(Vec<u8>, Option<Repacking>), Error> {
+    with_workspace(|workspace| {
+        let packed = files.repack(room, workspace)?;
+        Ok((
+            packed.length.map_or(files.kernel, |length| &workspace.room[..length]).to_vec(),
+            packed.repacking,
+        ))
+    })
+}
+
+/// Adds `file` to a delivery for the partition `name`, and leaves it without any padding that a transfer added.
+/// A file system is read piece by piece.
+pub fn check_file(
+    delivery: &mut Delivery,
+    chip: &mut dyn Chip,
+    settings: &Settings,
+    name: &str,
+    file: &mut Input,
+) -> Result<(), Error> {
+    let mut pieces = file.pieces(PIECE_SIZE);
+    let mut first = pieces.next().transpose()?.unwrap_or_default();
+    // Anything but a file system may be a kernel, which is checked whole.
+    if FileSystem::of(&first) == FileSystem::Other && file.length() <= BOOT_RAM.len() {
+        pieces.try_for_each(|piece| piece.map(|piece| first.extend(piece)))?;
+    }
+    let mut length =
+        with_workspace(|workspace| delivery.add(chip, settings, name, (&first, file.length()), workspace))?;
+    for piece in pieces {
+        length = delivery.more(&piece?)?.unwrap_or(length);
+    }
+    file.shorten(length);
+    Ok(())
 }

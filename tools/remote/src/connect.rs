@@ -14,6 +14,8 @@ const KEY_PERIOD: Duration = Duration::from_millis(20);
 const KEYS_BETWEEN_CANCELS: usize = 50;
 /// Longer than the delay in a USB adapter.
 pub(crate) const SETTLING: Duration = Duration::from_millis(40);
+/// The board waits a second for each byte of a block. Keys that come sooner would be taken for those bytes.
+const LONGER_THAN_A_BYTE: Duration = Duration::from_millis(1200);
 /// The longest that the board takes to give up a transfer, with some to spare.
 const RECOVERY: Duration = Duration::from_secs(20);
 /// How long an old loader may take over a step.
@@ -171,7 +173,7 @@ impl<'a> Link<'a> {
             self.wire.heard.clear();
             self.wire.send([CTRL_C])?;
             // The pause lets a board that still waits for a block see that the line has gone quiet.
-            self.wire.listen(&[PROMPT], 10 * SETTLING)?;
+            self.wire.listen(&[PROMPT], LONGER_THAN_A_BYTE)?;
             while !self.wire.is_quiet(SETTLING)? && self.wire.serial.now() < deadline {}
             if self.wire.heard.ends_with(format!("^C\r\n{PROMPT}").as_bytes()) {
                 return Ok(());

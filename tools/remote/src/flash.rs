@@ -1,48 +1,103 @@
 //! Installing files in partitions.
 
-use crate::shell::quote;
+use crate::shell::{Ask, quote};
 use crate::transfer::{FILE, FILE_LIMIT, Share};
 use crate::{Error, Link};
-use std::borrow::Cow;
+use stepstone_checks::pack::{self, KernelFiles, Repacking};
+use stepstone_checks::{Delivery, QUESTION, known};
 use stepstone_formats::program::loader::LoaderFile;
-use stepstone_image::{NandImage, pack_kernel};
+use stepstone_image::{BOOT_RAM, Input, NandImage, check_file, repack_kernel, with_workspace};
 use stepstone_io::text::Shown;
-use stepstone_nand::Geometry;
-use stepstone_nand::ecc::Order;
-use stepstone_storage::install::{Install, NOR, PIECE_SIZE};
+use stepstone_nand::{Chip, ecc};
+use stepstone_storage::install::{NOR, PIECE_SIZE};
 use stepstone_storage::loader::{self, Update, Wishes};
-use stepstone_storage::partitions::{Role, Table, default_mtdparts};
+use stepstone_storage::partitions::{Role, Table};
+use stepstone_storage::settings::Settings;
 
 /// A file that fits the board's RAM is all there before anything is erased; a larger one goes in such pieces.
 const PIECE: usize = FILE_LIMIT / PIECE_SIZE * PIECE_SIZE;
+
+/// What is to be put on a board.
+#[derive(Debug, Default)]
+pub struct Order<'a> {
+    /// Each partition's name, and its file.
+    pub files: Vec<(&'a str, Input)>,
+    /// The settings to save first.
+    pub set: Vec<(String, String)>,
+}
 
 struct Job<'a> {
     partition: &'a str,
     /// `None` for NOR.
     role: Option<Role>,
-    bytes: Cow<'a, [u8]>,
+    file: Input,
 }
 
+/// A blank chip with the board's settings, on which to make the board's checks before minutes of sending.
+struct Rehearsal {
+    chip: NandImage,
+    settings: Box<Settings>,
+    delivery: Delivery,
+    repacking: Option<Repacking>,
+}
+
+type Reason = Box<dyn std::error::Error>;
+
 impl Link<'_> {
-    /// Installs and verifies each file in its partition, after checking them all.
-    ///
-    /// A board that was found in supervivi also gets the loader in NAND, since the factory's could not boot
-    /// what this installs.
+    /// Like [`Link::deliver`], for files in memory. Every question gets a yes.
     pub fn flash(&mut self, files: &[(&str, &[u8])]) -> Result<(), Error> {
-        let geometry = self.geometry()?;
-        let mtdparts = self.command("echo $mtdparts")?;
-        let mtdparts = if mtdparts.is_empty() { default_mtdparts(geometry) } else { &mtdparts };
-        let check = |&(partition, file)| {
-            prepare(partition, file, mtdparts, geometry)
-                .map_err(|reason| Error::Unsuitable(format!("nothing was changed: {partition}: {reason}")))
-        };
-        let mut jobs = files.iter().map(check).collect::<Result<Vec<_>, _>>()?;
+        let files = files.iter().map(|&(partition, bytes)| Ok((partition, Input::of(bytes)?)));
+        let files =
+            files.collect::<std::io::Result<_>>().map_err(|error| unsuitable("a file", error.into()))?;
+        self.deliver(Order { files, set: Vec::new() }, &mut |_| true)
+    }
+
+    /// Saves the settings, and installs and verifies each file in its partition, after checking them all.
+    ///
+    /// `ask` gets the reasons to doubt, a line each, and then a question. A board that was found in another loader
+    /// also gets Stepstone in NAND, since the old one could not boot what this installs.
+    pub fn deliver(&mut self, Order { files, mut set }: Order, ask: Ask) -> Result<(), Error> {
+        let mut rehearsal = self.rehearsal()?;
+        for (name, value) in &set {
+            rehearsal.set(name, value).map_err(|reason| unsuitable(name, reason))?;
+        }
+        let mut prepare =
+            |(name, file)| rehearsal.prepare(name, file).map_err(|reason| unsuitable(name, reason));
+        let mut jobs = files.into_iter().map(&mut prepare).collect::<Result<Vec<_>, _>>()?;
         if let Some(loader) = self.visiting
             && jobs.iter().all(|job| !matches!(job.role, None | Some(Role::Loader)))
         {
-            jobs.insert(0, check(&("loader", loader))?);
+            let file = Input::of(loader).map_err(|error| unsuitable("loader", error.into()))?;
+            jobs.insert(0, prepare(("loader", file))?);
         }
-        jobs.iter().try_for_each(|job| self.install(job))
+        // The kernel tells how the root is to be written.
+        jobs.sort_by_key(|job| job.role == Some(Role::Root));
+
+        // Given a whole system, we know more than the board does while it has only half.
+        let is_whole =
+            [Role::Kernel, Role::Root].iter().all(|&role| jobs.iter().any(|job| job.role == Some(role)));
+        let Rehearsal { chip, settings, delivery, repacking } = &mut rehearsal;
+        let review = with_workspace(|workspace| delivery.review(chip, settings, workspace))
+            .map_err(|error| unsuitable("kernel", Shown(error).into()))?;
+        let doubts: String =
+            review.doubts().map(|doubt| format!("{}{}\n", doubt.prefix(), Shown(doubt))).collect();
+        if is_whole && !doubts.is_empty() && !ask(&(doubts + QUESTION)) {
+            return Err(Error::Unsuitable("nothing was changed".into()));
+        }
+        if let Some(repacking) = *repacking {
+            self.note(Shown(repacking).to_string());
+        }
+        if let Some(Repacking::Declined(_)) = repacking {
+            // The board may be unable to look inside it.
+            let told = review.changes().filter(|(name, _)| !name.contains("bootargs"));
+            set.extend(told.map(|(name, value)| (name.into(), value.into())));
+        }
+
+        self.save(&set, ask)?;
+        jobs.iter().try_for_each(|job| {
+            let is_loader = matches!(job.role, None | Some(Role::Loader));
+            self.install(job, &mut |said| is_loader || (is_whole && said.ends_with(QUESTION)) || ask(said))
+        })
     }
 
     /// Runs `bootcmd`, and leaves the board to itself.
@@ -50,43 +105,84 @@ impl Link<'_> {
         self.type_line("boot")
     }
 
-    fn install(&mut self, Job { partition, bytes, .. }: &Job) -> Result<(), Error> {
-        let (step, total) = (&format!("Sending {partition}"), bytes.len());
-        let mut answer = String::new();
-        for (before, piece) in (0..).step_by(PIECE).zip(bytes.chunks(PIECE)) {
-            self.upload(FILE, piece, Share { step, before, total })?;
-            let how = if before == 0 { format!("{total:x}") } else { "more".into() };
-            let command = format!("install {} {how}", quote(partition));
-            self.type_line(&command)?;
-            answer = self.answer(&command, true)?;
+    fn rehearsal(&mut self) -> Result<Rehearsal, Error> {
+        let (chip, mut settings) = (NandImage::new(self.geometry()?), Box::<Settings>::default());
+        for (name, value) in self.command("printenv")?.lines().filter_map(|line| line.split_once('=')) {
+            // What is refused is a further line of some script.
+            _ = settings.set(name, value);
         }
-        self.note(format!("{partition}: {answer}"));
+        Ok(Rehearsal { chip, settings, delivery: Delivery::default(), repacking: None })
+    }
+
+    fn save(&mut self, set: &[(String, String)], ask: Ask) -> Result<(), Error> {
+        let lines = set.iter().map(|(name, value)| format!("setenv {} {}", quote(name), quote(value)));
+        for line in lines.chain(set.first().map(|_| "saveenv".into())) {
+            self.type_line(&line)?;
+            self.answer_asking(&line, false, ask)?;
+        }
+        Ok(())
+    }
+
+    fn install(&mut self, Job { partition, role, file }: &Job, ask: Ask) -> Result<(), Error> {
+        let (step, total) = (&format!("Sending {partition}"), file.length() as usize);
+        for (before, piece) in (0..).step_by(PIECE).zip(file.pieces(PIECE)) {
+            let piece =
+                piece.map_err(|error| Error::Unsuitable(format!("cannot read the {partition}: {error}")))?;
+            self.upload(FILE, &piece, Share { step, before, total })?;
+            let how = match before {
+                0 if matches!(role, None | Some(Role::Loader)) => String::new(),
+                0 => format!(" {total:x}"),
+                _ => " more".into(),
+            };
+            let command = format!("install {}{how}", quote(partition));
+            self.type_line(&command)?;
+            let answer = self.answer_asking(&command, true, ask)?;
+            // The board's last line about any other piece asks for the next.
+            let shown = answer.lines().count().saturating_sub(usize::from(before + piece.len() < total));
+            answer.lines().take(shown).for_each(|line| self.note(format!("{partition}: {line}")));
+        }
         Ok(())
     }
 }
 
-/// Makes the checks that the board will make, so that a mistake shows before minutes of sending.
-fn prepare<'a>(
-    partition: &'a str,
-    file: &'a [u8],
-    mtdparts: &str,
-    geometry: Geometry,
-) -> Result<Job<'a>, Box<dyn std::error::Error>> {
-    if partition == NOR {
-        LoaderFile::parse(file).map_err(|error| Shown(loader::Error::File(error)))?;
-        return Ok(Job { partition, role: None, bytes: file.into() });
+fn unsuitable(what: &str, reason: Reason) -> Error {
+    Error::Unsuitable(format!("nothing was changed: {what}: {reason}"))
+}
+
+impl Rehearsal {
+    fn set(&mut self, name: &str, value: &str) -> Result<(), Reason> {
+        if name == "baudrate" {
+            return Err(
+                "set it at the prompt, in stepstone console, where the new rate is tried first".into()
+            );
+        }
+        Ok(known::assign(&mut self.settings, name, value, self.chip.geometry()).map_err(Shown)?)
     }
-    let area = Table::parse(mtdparts, geometry).and_then(|table| table.find(partition)).map_err(Shown)?;
-    if area.role == Role::Loader {
-        let (chip, table) = (&mut NandImage::new(geometry), Table::parse(mtdparts, geometry).map_err(Shown)?);
-        let checked = LoaderFile::parse(file).map_err(loader::Error::File);
-        checked
-            .and_then(|file| Update::plan(chip, &table, Order::Soft, file, Wishes::default()))
-            .map_err(Shown)?;
-        return Ok(Job { partition, role: Some(area.role), bytes: file.into() });
+
+    fn prepare<'a>(&mut self, partition: &'a str, mut file: Input) -> Result<Job<'a>, Reason> {
+        let table = Table::of(&self.settings, self.chip.geometry()).map_err(Shown)?;
+        let role = if partition == NOR { None } else { Some(table.find(partition).map_err(Shown)?.role) };
+        if matches!(role, None | Some(Role::Loader | Role::Kernel)) && file.length() > BOOT_RAM.len() {
+            return Err(stepstone_image::Error::TooLarge(BOOT_RAM.len()).into());
+        }
+        if let None | Some(Role::Loader) = role {
+            let bytes = file.read()?;
+            let loader = LoaderFile::parse(&bytes).map_err(|error| Shown(loader::Error::File(error)))?;
+            if role.is_some() {
+                Update::plan(&mut self.chip, &table, ecc::Order::Soft, loader, Wishes::default())
+                    .map_err(Shown)?;
+            }
+            return Ok(Job { partition, role, file });
+        }
+        if role == Some(Role::Kernel) {
+            // A block or two of the real chip may be bad.
+            let room = pack::room(&mut self.chip, &self.settings).map_err(Shown)?;
+            let room = room.saturating_sub(2 * self.chip.geometry().block_size());
+            let kernel;
+            (kernel, self.repacking) = repack_kernel(KernelFiles::alone(&file.read()?), room)?;
+            file = Input::of(&kernel)?;
+        }
+        check_file(&mut self.delivery, &mut self.chip, &self.settings, partition, &mut file)?;
+        Ok(Job { partition, role, file })
     }
-    let bytes = if area.role == Role::Kernel { Cow::from(pack_kernel(file)?) } else { file.into() };
-    let (first, total) = (&bytes[..bytes.len().min(PIECE)], u32::try_from(bytes.len()).unwrap_or(u32::MAX));
-    Install::check_area(&mut NandImage::new(geometry), area, Order::Soft, first, total).map_err(Shown)?;
-    Ok(Job { partition, role: Some(area.role), bytes })
 }

@@ -24,6 +24,7 @@ mod uboot;
 mod wire;
 
 pub use error::Error;
+pub use flash::Order;
 pub use serial::{Port, Serial};
 
 use std::time::Duration;

@@ -4,11 +4,20 @@ use crate::{Error, Link};
 use std::time::Duration;
 use stepstone_image::CHIPS;
 use stepstone_io::number::hex;
+use stepstone_io::text::CTRL_C;
 use stepstone_nand::{Block, Geometry};
 use stepstone_shell::{ERROR_PREFIX, PROMPT, QUESTION, TEXT_LIMIT};
 
 /// Slow commands show their progress, so this much silence means that the board is gone.
 const SILENCE: Duration = Duration::from_secs(15);
+
+/// A line's echo comes at once, but a long one takes this long on a slow cable.
+const ECHO_TIME: Duration = Duration::from_secs(3);
+/// How often a line is typed before the board is taken for gone.
+const TRIES: u32 = 4;
+
+/// Is shown what the board has printed, up to and including its question, and says whether to go on.
+pub(crate) type Ask<'a> = &'a mut dyn FnMut(&str) -> bool;
 
 impl Link<'_> {
     /// Runs a command, says yes if it asks, and returns what it printed.
@@ -24,21 +33,48 @@ impl Link<'_> {
                 "{line:?} is too long to type, or holds a control character"
             )));
         }
+        for _ in 0..TRIES {
+            if self.try_typing(line)? {
+                return Ok(());
+            }
+            self.wire.send([CTRL_C])?;
+            self.wire.listen(&[PROMPT], ECHO_TIME)?;
+        }
+        Err(Error::Lost)
+    }
+
+    /// Returns false if a byte was garbled, and then the board has not run the line.
+    fn try_typing(&mut self, line: &str) -> Result<bool, Error> {
         self.wire.heard.clear();
         self.wire.send(line)?;
-        self.wire.expect(line, SILENCE)?;
+        if self.wire.listen(&[line], ECHO_TIME)?.is_none() {
+            return Ok(false);
+        }
         self.wire.send("\r")?;
-        self.wire.expect("\n", SILENCE)?;
+        // Either half of the line's end shows that the board has taken it.
+        match self.wire.listen(&["\r", "\n"], ECHO_TIME)? {
+            Some("\r") => _ = self.wire.listen(&[""], ECHO_TIME)?,
+            Some(_) => {}
+            None => return Ok(false),
+        }
         self.wire.heard.clear();
-        Ok(())
+        Ok(true)
     }
 
     /// Reads up to the prompt. If `watched`, the board's progress is passed on.
     pub(crate) fn answer(&mut self, command: &str, watched: bool) -> Result<String, Error> {
+        self.answer_asking(command, watched, &mut |_| true)
+    }
+
+    /// Like [`Link::answer`], but passes the board's questions on.
+    pub(crate) fn answer_asking(&mut self, command: &str, watched: bool, ask: Ask) -> Result<String, Error> {
         loop {
             match self.wire.listen(&[PROMPT, QUESTION, "%"], SILENCE)?.ok_or(Error::Lost)? {
                 PROMPT => return self.verdict(command),
-                QUESTION => self.wire.send("y\r")?,
+                QUESTION => {
+                    let said = self.wire.text().replace("\r\n", "\n");
+                    self.wire.send(if ask(said.trim_end_matches(QUESTION)) { "y\r" } else { "n\r" })?;
+                }
                 _ => {
                     let text = self.wire.text();
                     let shown = text

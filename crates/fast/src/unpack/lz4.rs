@@ -10,32 +10,72 @@ use crate::Section;
 use crate::lz4::{LEGACY_MAGIC, LONG, MAGIC, SHORTEST_MATCH, STORED};
 use core::hint::cold_path;
 use core::ops::Range;
-use stepstone_io::source::Source;
+use stepstone_io::source::{self, Source};
 
 const VERSION_AND_DICTIONARY: u8 = 0b1100_0001;
 const VERSION_1: u8 = 0b0100_0000;
 const HAS_BLOCK_CHECKSUMS: u8 = 1 << 4;
 const HAS_CONTENT_SIZE: u8 = 1 << 3;
+const HAS_CONTENT_CHECKSUM: u8 = 1 << 2;
+/// With any last digit, this starts a frame that holds no data.
+const SKIPPABLE_MAGIC: u32 = 0x184D_2A50;
 /// A further byte of a length that is not its last.
 const GOES_ON: u8 = 0xFF;
 /// No buffer is this long, and sums of such lengths cannot overflow.
 const LONGEST: usize = 1 << 30;
 
-/// Unpacks one LZ4 frame; see [`Unpack`](super::Unpack).
+/// Unpacks an LZ4 file; see [`Unpack`](super::Unpack). It may be several frames, one after the other, and whatever
+/// else follows them is ignored.
 pub fn lz4(source: &mut dyn Source, buffer: &mut [u8]) -> Result<usize, Error> {
-    let flags = match u32::from_le_bytes(read_array(source)?) {
-        MAGIC => Some(read_descriptor(source)?),
-        LEGACY_MAGIC => None,
-        _ => return Err(Error::Damaged),
-    };
     let room = &mut [0; _];
     let window = &mut Window::new(buffer, Some(room));
-    let mut filled = 0;
-    // A legacy stream has no end mark, though Linux appends the unpacked length.
+    let (mut filled, mut magic) = (None, Some(read_word(source)?));
+    loop {
+        let flags = match magic {
+            Some(MAGIC) => Some(read_descriptor(source)?),
+            Some(LEGACY_MAGIC) => None,
+            Some(other) if other & !0xF == SKIPPABLE_MAGIC => {
+                let length = read_word(source)?;
+                source.skip(length as usize)?;
+                magic = next_word(source)?;
+                continue;
+            }
+            _ => return filled.ok_or(Error::Damaged),
+        };
+        magic = blocks(source, window, flags, filled.get_or_insert(0))?;
+    }
+}
+
+fn read_word(source: &mut dyn Source) -> Result<u32, Error> {
+    read_array(source).map(u32::from_le_bytes)
+}
+
+/// The next word, unless the source ends first.
+fn next_word(source: &mut dyn Source) -> Result<Option<u32>, Error> {
+    match read_word(source) {
+        Err(Error::Source(source::Error::Ended)) => Ok(None),
+        word => word.map(Some),
+    }
+}
+
+/// Unpacks a frame's blocks, and returns the word that follows it. A legacy frame has no `flags`.
+fn blocks(
+    source: &mut dyn Source,
+    window: &mut Window,
+    flags: Option<u8>,
+    filled: &mut usize,
+) -> Result<Option<u32>, Error> {
+    // A legacy frame has no end mark, though Linux appends the unpacked length.
     while flags.is_some() || !source.peek()?.is_empty() {
-        let size = u32::from_le_bytes(read_array(source)?);
-        if size == 0 || (flags.is_none() && size as usize == filled && source.peek()?.is_empty()) {
-            break;
+        let size = read_word(source)?;
+        match flags {
+            None if matches!(size, MAGIC | LEGACY_MAGIC) => return Ok(Some(size)),
+            None if size == 0 || (size as usize == *filled && source.peek()?.is_empty()) => break,
+            Some(flags) if size == 0 => {
+                source.skip(if flags & HAS_CONTENT_CHECKSUM == 0 { 0 } else { size_of::<u32>() })?;
+                return next_word(source);
+            }
+            _ => {}
         }
         let length = (size & !STORED) as usize;
         let mut block = Section::new(source, length);
@@ -45,13 +85,13 @@ pub fn lz4(source: &mut dyn Source, buffer: &mut [u8]) -> Result<usize, Error> {
         } else {
             stored(&mut feeder, window, length)
         };
-        filled = feeder.explain(result)?;
+        *filled = feeder.explain(result)?;
         block.finish()?;
         if flags.is_some_and(|flags| flags & HAS_BLOCK_CHECKSUMS != 0) {
             source.skip(size_of::<u32>())?;
         }
     }
-    Ok(filled)
+    Ok(None)
 }
 
 /// Unpacks one bare LZ4 block. It uses no constant, so the loader can unpack its constants with it.

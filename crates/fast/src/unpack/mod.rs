@@ -17,7 +17,7 @@ mod output;
 mod tokens;
 mod window;
 
-pub use gzip::gzip;
+pub use gzip::{GZIP_SIGNATURE, gzip};
 pub use lz4::{lz4, lz4_block};
 
 use stepstone_io::source::{self, Source};

@@ -1,14 +1,18 @@
 //! The formats that kernels and programs come in, and how to tell them apart.
 
+pub mod file_system;
+pub mod raw;
 pub mod uimage;
 pub mod zimage;
+
+pub use file_system::FileSystem;
 
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// How much of a file [`Kind::of`] and the header parsers need to see.
 pub const HEAD_SIZE: usize = 64;
 
-/// Where Linux runs once it is unpacked, and so where a raw Image must be loaded.
+/// Where Linux runs once it is unpacked, unless it was [linked for another place](raw::linked_address).
 pub const LINUX_ADDRESS: u32 = 0x3000_8000;
 
 const ELF_MAGIC: [u8; 4] = *b"\x7fELF";
@@ -94,6 +98,8 @@ pub enum Error {
     WrongContents(uimage::Contents),
     /// A uImage is packed in a way that we cannot undo.
     Compression(u8),
+    /// A uImage says that it is packed in another way than this, which it is.
+    Mislabelled(uimage::Compression),
 }
 
 impl uDisplay for Error {
@@ -108,6 +114,7 @@ impl uDisplay for Error {
             Self::ForeignProcessor => f.write_str("it is not for this processor"),
             Self::WrongContents(contents) => uwrite!(f, "wrong type of uImage: {}", contents.name()),
             Self::Compression(code) => uwrite!(f, "compression {} is unknown; use none, gzip or lz4", code),
+            Self::Mislabelled(truth) => uwrite!(f, "its header is wrong; use mkimage -C {}", truth.name()),
         }
     }
 }

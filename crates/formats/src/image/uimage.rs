@@ -1,6 +1,6 @@
 //! The uImage: any payload behind a 64-byte header with its addresses and checksums, as `mkimage` writes it.
 
-use super::{Error, Kind, LINUX_ADDRESS, big_endian};
+use super::{Error, Kind, LINUX_ADDRESS, big_endian, raw};
 use stepstone_fast::crc::crc32;
 use zerocopy::big_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -46,6 +46,8 @@ impl Contents {
     pub const MULTI: Self = Self(4);
     /// A device tree.
     pub const DEVICE_TREE: Self = Self(8);
+    /// A kernel whose header's addresses do not count.
+    pub const KERNEL_ANYWHERE: Self = Self(14);
 
     /// `mkimage`'s word for it.
     pub fn name(self) -> &'static str {
@@ -55,6 +57,7 @@ impl Contents {
             Self::RAMDISK => "ramdisk",
             Self::MULTI => "multi",
             Self::DEVICE_TREE => "flat_dt",
+            Self::KERNEL_ANYWHERE => "kernel_noload",
             _ => "other",
         }
     }
@@ -106,12 +109,14 @@ pub struct Header {
 impl Header {
     /// The header for an unpacked ARM Linux kernel. Change the public fields to describe something else.
     pub fn for_kernel(name: &str, payload: &[u8]) -> Self {
+        let linked = raw::linked_address(payload).filter(|_| Kind::of(payload) == Kind::RawImage);
+        let address = linked.unwrap_or(LINUX_ADDRESS);
         let mut padded = [0; NAME_SIZE];
         padded.iter_mut().zip(name.bytes()).for_each(|(to, from)| *to = from);
         Self {
             size: payload.len() as u32,
-            load: LINUX_ADDRESS,
-            entry: LINUX_ADDRESS,
+            load: address,
+            entry: address,
             data_crc: crc32(payload),
             contents: Contents::KERNEL,
             compression: Compression::NONE,
@@ -180,12 +185,20 @@ impl Header {
         str::from_utf8(&self.name[..length]).unwrap_or_default()
     }
 
+    /// Whether it says that it holds Linux, as `mkimage` does unless told otherwise.
+    pub fn is_linux(&self) -> bool {
+        self.system == SYSTEM_LINUX && self.contents != Contents::STANDALONE
+    }
+
     /// Refuses what this board cannot start.
     pub fn bootable(&self) -> Result<(), Error> {
         if self.processor != PROCESSOR_ARM {
             return Err(Error::ForeignProcessor);
         }
-        if !matches!(self.contents, Contents::KERNEL | Contents::MULTI | Contents::STANDALONE) {
+        if !matches!(
+            self.contents,
+            Contents::KERNEL | Contents::KERNEL_ANYWHERE | Contents::MULTI | Contents::STANDALONE
+        ) {
             return Err(Error::WrongContents(self.contents));
         }
         match self.compression {

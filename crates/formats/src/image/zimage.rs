@@ -11,10 +11,21 @@ const HEADER_SIZE: u32 = 0x30;
 /// Since Linux 4.15 the header goes on with the byte order, a second magic number and a table's offset.
 const BYTE_ORDER_OFFSET: usize = 0x30;
 const BIG_ENDIAN_KERNEL: u32 = 0x0102_0304;
+const LITTLE_ENDIAN_KERNEL: u32 = 0x0403_0201;
 const TABLE_MAGIC: u32 = 0x4545_4545;
 const TABLE_MAGIC_OFFSET: usize = 0x34;
 const TABLE_OFFSET: usize = 0x38;
 const KERNEL_SIZE_TAG: u32 = 0x5A53_4C4B;
+
+/// The words of the table's first entry. The last came with Linux 5.10.
+const ENTRY_WORDS: usize = 0;
+const TAG: usize = 1;
+const WHERE_THE_LENGTH_IS: usize = 2;
+const BSS_SIZE: usize = 3;
+const TEXT_OFFSET: usize = 4;
+
+/// `mov r0, r0`, which fills the place of the exception vectors.
+const NO_OPERATION: u32 = 0xE1A0_0000;
 
 /// The length that a zImage's header states. A device tree may follow, which this does not count.
 pub fn length(head: &[u8]) -> Result<u32, Error> {
@@ -42,15 +53,31 @@ pub fn whole(file: &[u8]) -> Result<&[u8], Error> {
     file.get(..total as usize).ok_or(Error::CutShort)
 }
 
+/// Whether the code is Linux's own. Other programs borrow the header, to be started by loaders that want one.
+pub fn is_linuxs(file: &[u8]) -> bool {
+    little_endian(file, 0) == Some(NO_OPERATION)
+        || little_endian(file, BYTE_ORDER_OFFSET) == Some(LITTLE_ENDIAN_KERNEL)
+}
+
 /// How much memory the kernel takes once unpacked, .bss included. Older kernels do not say.
 pub fn unpacked_size(file: &[u8]) -> Option<u32> {
+    image_length(file)?.checked_add(table_word(file, BSS_SIZE)?)
+}
+
+/// The length of the raw Image within. Older kernels do not say.
+pub fn image_length(file: &[u8]) -> Option<u32> {
+    little_endian(file, table_word(file, WHERE_THE_LENGTH_IS)? as usize)
+}
+
+/// How far from the start of RAM the kernel is unpacked. Older kernels do not say.
+pub fn text_offset(file: &[u8]) -> Option<u32> {
+    table_word(file, TEXT_OFFSET).filter(|_| table_word(file, ENTRY_WORDS) > Some(TEXT_OFFSET as u32))
+}
+
+fn table_word(file: &[u8], index: usize) -> Option<u32> {
     if little_endian(file, TABLE_MAGIC_OFFSET)? != TABLE_MAGIC {
         return None;
     }
-    // The first entry is: its length, its tag, where in the file the unpacked size is, the size of .bss.
     let entry = file.get(little_endian(file, TABLE_OFFSET)? as usize..)?;
-    if little_endian(entry, 4)? != KERNEL_SIZE_TAG {
-        return None;
-    }
-    little_endian(file, little_endian(entry, 8)? as usize)?.checked_add(little_endian(entry, 12)?)
+    little_endian(entry, 4 * index).filter(|_| little_endian(entry, 4 * TAG) == Some(KERNEL_SIZE_TAG))
 }

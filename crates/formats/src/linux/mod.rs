@@ -1,6 +1,7 @@
 //! What Linux is told when it starts, as ATAGs or in a device tree (`Documentation/arm/booting.rst`).
 
 pub mod atags;
+pub mod command_line;
 pub mod device_tree;
 
 use crate::load::Span;

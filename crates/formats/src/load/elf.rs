@@ -87,7 +87,7 @@ pub fn program(memory: &mut Memory, address: u32, length: Option<u32>) -> Result
     let shifted = |linked: Span| Span::new(linked.start.wrapping_add(shift), linked.len());
     if elf.segments.iter().any(|segment| shifted(segment.place).overlaps(layout.get(Role::File))) {
         layout.set(Role::Code, span);
-        layout.give_way(memory, Role::File, Role::Code)?;
+        layout.give_way(&mut |from, to| memory.copy(from, to), Role::File, Role::Code)?;
     }
 
     let (file, mut rest) = memory.lend(layout.get(Role::File)).ok_or(CUT_SHORT)?;

@@ -1,10 +1,11 @@
 //! Loading a kernel with its initrd and device tree, and preparing what it is told.
 
-use super::layout::Layout;
+use super::layout::{Layout, Mover};
 use super::plan::{KERNEL_ROOM, Plan, ZIMAGE_WORK_AREA};
 use super::{Error, Memory, Role, Span};
 use crate::image::uimage::{self, Compression, Contents, Header};
 use crate::image::{self, Kind, LINUX_ADDRESS, device_tree_length, zimage};
+use crate::linux::command_line::visible_end;
 use crate::linux::{Facts, atags, device_tree};
 use stepstone_io::source::Source;
 
@@ -67,7 +68,7 @@ pub fn kernel(memory: &mut Memory, origin: Origin, companions: Companions) -> Re
     let (plan, length) = match origin {
         Origin::Flash(source) => {
             let plan = Plan::new(source.peek()?, None, &layout)?;
-            make_room(memory, &mut layout, &plan)?;
+            make_room(&mut |from, to| memory.copy(from, to), &mut layout, &plan)?;
             let length = plan.read(source, memory, &layout)?;
             (plan, length)
         }
@@ -76,11 +77,34 @@ pub fn kernel(memory: &mut Memory, origin: Origin, companions: Companions) -> Re
     layout.set(Role::File, Span::default());
 
     let code = Span::new(layout.get(Role::Code).start, length);
+    settle(&plan, layout, memory.get(code).ok_or(Error::NoRoom(Role::Code, length))?)
+}
+
+/// Places a kernel file as booting it from flash would, within the RAM `free`, but moves no byte. Returns its entry.
+///
+/// `code` is the kernel as the file's unpacker leaves it. Without that, only the file's header is judged.
+pub fn rehearse(file: &[u8], code: Option<&[u8]>, free: Span, command_line: &str) -> Result<u32, Error> {
+    let mut layout = Layout::new(free);
+    let plan = Plan::new(file, Some(file.len() as u32), &layout)?;
+    make_room(&mut |_, _| Some(()), &mut layout, &plan)?;
+    let place = layout.get(Role::Code);
+    let Some(code) = code else { return Ok(place.start) };
+    if code.len() > place.len() as usize {
+        return Err(Error::NoRoom(Role::Code, code.len() as u32));
+    }
+    let mut kernel = settle(&plan, layout, code)?;
+    kernel.clear_the_way(&mut |_, _| Some(()), free, command_line)?;
+    Ok(kernel.entry)
+}
+
+/// Checks the code, whose `bytes` are in its place now, and notes how much RAM it will take.
+fn settle(plan: &Plan, mut layout: Layout, bytes: &[u8]) -> Result<Kernel, Error> {
+    let length = bytes.len() as u32;
+    let code = Span::new(layout.get(Role::Code).start, length);
     let entry = code.start.wrapping_add(plan.entry_offset);
     if plan.entry_offset >= length || !entry.is_multiple_of(4) {
         return Err(Error::Entry(entry, code));
     }
-    let bytes = memory.get(code).ok_or(Error::NoRoom(Role::Code, length))?;
     let (work_area, unpacked) = if Kind::of(bytes) == Kind::ZImage {
         zimage::whole(bytes)?;
         // Should it have to move itself, it goes to just above what it unpacks.
@@ -116,14 +140,14 @@ fn from_ram(
         layout.set(Role::Code, code);
         return Ok((plan, code.len()));
     }
-    make_room(memory, layout, &plan)?;
+    make_room(&mut |from, to| memory.copy(from, to), layout, &plan)?;
     let (mut file, mut rest) = memory.lend(layout.get(Role::File)).ok_or(Error::NoRoom(Role::File, 0))?;
     let length = plan.read(&mut file, &mut rest, layout)?;
     Ok((plan, length))
 }
 
 /// Gives every part of the file a place, and moves whatever is there.
-fn make_room(memory: &mut Memory, layout: &mut Layout, plan: &Plan) -> Result<(), Error> {
+fn make_room(copy: Mover, layout: &mut Layout, plan: &Plan) -> Result<(), Error> {
     let [code, initrd, tree] = plan.lengths;
     let packed = plan.compression() != Compression::NONE;
     layout.set(Role::Linux, Span::new(LINUX_ADDRESS, KERNEL_ROOM));
@@ -131,7 +155,7 @@ fn make_room(memory: &mut Memory, layout: &mut Layout, plan: &Plan) -> Result<()
         let wanted = layout.check(Role::Code, Span::new(address, code))?;
         layout.set(Role::Code, if packed { Span::new(address, code.max(KERNEL_ROOM)) } else { wanted });
         for role in [Role::Initrd, Role::DeviceTree, Role::File] {
-            layout.give_way(memory, role, Role::Code)?;
+            layout.give_way(copy, role, Role::Code)?;
         }
     }
     for (role, length) in [(Role::Initrd, initrd), (Role::DeviceTree, tree)] {
@@ -203,13 +227,8 @@ impl Kernel {
 
     /// Gets the initrd and device tree out of Linux's way, and writes the ATAGs or fills in the tree.
     pub fn prepare(mut self, memory: &mut Memory, ram: Span, command_line: &str) -> Result<Start, Error> {
+        self.clear_the_way(&mut |from, to| memory.copy(from, to), ram, command_line)?;
         let layout = &mut self.layout;
-        // Linux writes its first page tables just below itself.
-        layout.set(Role::Linux, Span { start: ram.start, end: layout.get(Role::Linux).end });
-        for role in [Role::Initrd, Role::DeviceTree] {
-            layout.give_way(memory, role, Role::Linux)?;
-            layout.give_way(memory, role, Role::Code)?;
-        }
         let facts = Facts { ram, command_line, initrd: layout.get(Role::Initrd) };
         let tree = layout.get(Role::DeviceTree);
         let tags = if tree.is_empty() {
@@ -225,5 +244,18 @@ impl Kernel {
             place
         };
         Ok(Start { entry: self.entry, tags: tags.start, initrd: facts.initrd })
+    }
+
+    fn clear_the_way(&mut self, copy: Mover, ram: Span, command_line: &str) -> Result<(), Error> {
+        let layout = &mut self.layout;
+        // Linux writes its first page tables just below itself.
+        layout.set(Role::Linux, Span { start: ram.start, end: layout.get(Role::Linux).end });
+        layout.set(Role::Hidden, Span { start: visible_end(ram, command_line), end: ram.end });
+        for role in [Role::Initrd, Role::DeviceTree] {
+            for other in [Role::Linux, Role::Code, Role::Hidden] {
+                layout.give_way(copy, role, other)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Who is where in RAM during a boot, so that nothing lands on anything else.
 
-use super::{Error, Memory, Span};
+use super::{Error, Span};
 
 /// Linux frees an initrd by whole pages, and this suits every other alignment too.
 const ALIGNMENT: u32 = 0x1000;
@@ -20,10 +20,13 @@ pub enum Role {
     DeviceTree,
     /// The ATAG list, or the device tree as Linux will see it.
     Tags,
+    /// What `mem=` on the command line keeps from Linux.
+    Hidden,
 }
 
 impl Role {
-    const ALL: [Self; 6] = [Self::File, Self::Code, Self::Linux, Self::Initrd, Self::DeviceTree, Self::Tags];
+    const ALL: [Self; 7] =
+        [Self::File, Self::Code, Self::Linux, Self::Initrd, Self::DeviceTree, Self::Tags, Self::Hidden];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -33,9 +36,13 @@ impl Role {
             Self::Initrd => "initrd",
             Self::DeviceTree => "device tree",
             Self::Tags => "tags",
+            Self::Hidden => "what mem= hides",
         }
     }
 }
+
+/// Copies a range of RAM to an address, or only pretends to.
+pub(super) type Mover<'a> = &'a mut dyn FnMut(Span, u32) -> Option<()>;
 
 /// The range that each [`Role`] holds; empty for one that holds nothing.
 #[derive(Clone, Debug)]
@@ -90,11 +97,11 @@ impl Layout {
     }
 
     /// Moves the bytes that `role` holds elsewhere, if they are in the way of `other`.
-    pub fn give_way(&mut self, memory: &mut Memory, role: Role, other: Role) -> Result<(), Error> {
+    pub fn give_way(&mut self, copy: Mover, role: Role, other: Role) -> Result<(), Error> {
         let Err(clash) = self.apart(role, other) else { return Ok(()) };
         let from = self.get(role);
         let to = self.place(role, from.len()).map_err(|_| clash)?;
-        memory.copy(from, to.start).ok_or(clash)
+        copy(from, to.start).ok_or(clash)
     }
 
     /// Where the vacant RAM from `address` upwards ends, for a `role` whose length is not known yet.

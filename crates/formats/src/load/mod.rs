@@ -15,10 +15,10 @@ mod memory;
 mod plan;
 
 pub use elf::{Program, program};
-pub use kernel::{Companions, Kernel, Origin, Start, companion, kernel};
+pub use kernel::{Companions, Kernel, Origin, Start, companion, kernel, rehearse};
 pub use layout::Role;
 pub use memory::{Memory, Span};
-pub use plan::fetch;
+pub use plan::{fetch, unpacker};
 
 use crate::image;
 use stepstone_fast::unpack;

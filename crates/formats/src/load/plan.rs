@@ -3,10 +3,10 @@
 use super::layout::Layout;
 use super::{Error, Memory, Role, Span};
 use crate::image::uimage::{self, Compression, Contents, Header, Parts};
-use crate::image::{self, Kind, LINUX_ADDRESS, device_tree_length, zimage};
+use crate::image::{self, Kind, LINUX_ADDRESS, device_tree_length, raw, zimage};
 use stepstone_fast::Section;
 use stepstone_fast::crc::Crc32;
-use stepstone_fast::unpack;
+use stepstone_fast::{lz4, unpack};
 use stepstone_io::source::Source;
 
 /// Beyond its end a zImage keeps its .bss, stack and heap, and an appended device tree.
@@ -38,7 +38,7 @@ impl Plan {
             Kind::ZImage => plan.lengths[0] = zimage::length(head)?,
             Kind::RawImage => {
                 plan.lengths[0] = length.ok_or(Error::UnknownLength)?;
-                plan.address = Some(LINUX_ADDRESS);
+                plan.address = Some(raw::linked_address(head).unwrap_or(LINUX_ADDRESS));
             }
             Kind::UImage => plan.follow_header(head, layout)?,
             _ => return Err(image::Error::NotAKernel(kind).into()),
@@ -58,15 +58,24 @@ impl Plan {
             self.lengths.iter_mut().zip(parts.lengths()).for_each(|(to, from)| *to = *from);
         }
 
-        // Old images give the header's own address as `load`, and its end as `entry`.
+        let code = head.get(self.offset as usize..).unwrap_or_default();
         let plain = header.compression == Compression::NONE;
-        let shifted = plain && header.entry.wrapping_sub(header.load) == uimage::HEADER_SIZE as u32;
-        let address = if shifted { header.entry } else { header.load };
+        if let Some(truth) = packing(code).filter(|&truth| truth != header.compression) {
+            return Err(image::Error::Mislabelled(truth).into());
+        }
+        let (address, entry) = match header.entry.wrapping_sub(header.load) as usize {
+            _ if header.contents == Contents::KERNEL_ANYWHERE => {
+                let address = raw::linked_address(code).unwrap_or(LINUX_ADDRESS);
+                (address, address)
+            }
+            // Old images give the header's own address as `load`, and its end as `entry`.
+            uimage::HEADER_SIZE if plain => (header.entry, header.entry),
+            _ => (header.load, header.entry),
+        };
         // This holds for a zImage too: an address outside our RAM shows that it was made for another board.
         layout.check(Role::Code, Span::new(address, self.lengths[0]))?;
-        self.entry_offset = header.entry.wrapping_sub(address);
-        let holds_zimage = plain && head.get(self.offset as usize..).map(Kind::of) == Some(Kind::ZImage);
-        self.address = Some(address).filter(|_| !holds_zimage || self.entry_offset != 0);
+        self.entry_offset = entry.wrapping_sub(address);
+        self.address = Some(address).filter(|_| Kind::of(code) != Kind::ZImage || self.entry_offset != 0);
         Ok(())
     }
 
@@ -116,13 +125,9 @@ impl Plan {
 
     fn read_code(&self, source: &mut dyn Source, place: &mut [u8]) -> Result<u32, Error> {
         let stored = self.lengths[0];
-        let unpack = match self.compression() {
-            Compression::LZ4 => unpack::lz4,
-            Compression::GZIP => unpack::gzip,
-            _ => {
-                source.read(place.get_mut(..stored as usize).ok_or(Error::NoRoom(Role::Code, stored))?)?;
-                return Ok(stored);
-            }
+        let Some(unpack) = unpacker(self.compression()) else {
+            source.read(place.get_mut(..stored as usize).ok_or(Error::NoRoom(Role::Code, stored))?)?;
+            return Ok(stored);
         };
         let mut packed = Section::new(source, stored as usize);
         packed.expect_slow_use(true)?;
@@ -131,6 +136,24 @@ impl Plan {
         let length = unpacked?;
         packed.finish()?;
         Ok(length as u32)
+    }
+}
+
+/// What undoes a uImage's packing, if it has any.
+pub fn unpacker(compression: Compression) -> Option<unpack::Unpack> {
+    match compression {
+        Compression::LZ4 => Some(unpack::lz4),
+        Compression::GZIP => Some(unpack::gzip),
+        _ => None,
+    }
+}
+
+/// How some code is packed, where its first bytes show it. `mkimage` does not look, and says gzip unless told.
+fn packing(code: &[u8]) -> Option<Compression> {
+    match image::little_endian(code, 0)? {
+        lz4::MAGIC | lz4::LEGACY_MAGIC => Some(Compression::LZ4),
+        _ if code.starts_with(&unpack::GZIP_SIGNATURE) => Some(Compression::GZIP),
+        _ => matches!(Kind::of(code), Kind::ZImage | Kind::RawImage).then_some(Compression::NONE),
     }
 }
 

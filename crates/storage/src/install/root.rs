@@ -2,11 +2,13 @@
 
 use super::Error;
 use crate::partitions::Area;
-use stepstone_formats::image::{self, little_endian};
+pub use stepstone_formats::image::FileSystem;
+use stepstone_formats::image::{
+    self,
+    file_system::{JFFS2_MAGIC, UBI_MAGIC},
+};
 use stepstone_nand::{self as nand, Chip, Geometry, YAFFS2_CHUNK};
 
-const JFFS2_MAGIC: &[u8] = b"\x85\x19";
-const UBI_MAGIC: &[u8] = b"UBI#";
 /// Where a UBI erase-counter header says, big-endian, at which offset of a block the data starts.
 const UBI_DATA_OFFSET: usize = 20;
 const SMALL_BLOCK: usize = Geometry::K9F1208.block_size() as usize;
@@ -18,46 +20,6 @@ const NOT_FOR_NAND: [(&[u8], &str); 4] = [
     (b"\xfd7zXZ", "xz-packed"),
     (b"0707", "a cpio archive"),
 ];
-
-/// A kind of file system image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileSystem {
-    /// From `mkfs.jffs2`.
-    Jffs2,
-    /// From `ubinize`.
-    Ubi,
-    /// From `mkyaffs2image`: each page is followed by its spare bytes.
-    Yaffs2,
-    /// Anything else, which is written as it is.
-    Other,
-}
-
-impl FileSystem {
-    /// Judges an image, or a partition, by its first bytes.
-    pub fn of(start: &[u8]) -> Self {
-        // A YAFFS image opens with an object header: a type, the root as parent, and two unused bytes.
-        let object = matches!((little_endian(start, 0), little_endian(start, 4)), (Some(1..=5), Some(0 | 1)));
-        if start.starts_with(JFFS2_MAGIC) {
-            Self::Jffs2
-        } else if start.starts_with(UBI_MAGIC) {
-            Self::Ubi
-        } else if object && start.get(8..10) == Some(&[0xFF; 2]) {
-            Self::Yaffs2
-        } else {
-            Self::Other
-        }
-    }
-
-    /// Its name in messages.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Jffs2 => "JFFS2",
-            Self::Ubi => "UBI",
-            Self::Yaffs2 => "YAFFS2",
-            Self::Other => "data",
-        }
-    }
-}
 
 /// Refuses a file that cannot be this chip's root.
 pub(super) fn check(file: &[u8], geometry: Geometry) -> Result<FileSystem, Error> {
@@ -86,7 +48,7 @@ pub(super) fn check(file: &[u8], geometry: Geometry) -> Result<FileSystem, Error
                 && data & (geometry.page_size() - 1) == 0
                 && !(made_for_small_blocks && geometry.has_large_pages())
         }
-        FileSystem::Yaffs2 | FileSystem::Other => true,
+        _ => true,
     };
     if suits { Ok(system) } else { Err(Error::OtherGeometry(system, geometry)) }
 }

@@ -1,5 +1,6 @@
 //! The syntax of Linux's `mtdparts=ID:SIZE[@OFFSET][(NAME)][ro][lk],...[;ID:...]`.
 
+use stepstone_formats::linux::command_line::number;
 use stepstone_io::text::split_once;
 
 /// One partition as it is written.
@@ -44,32 +45,6 @@ pub(super) fn entry(list: &str) -> Option<(Entry<'_>, Option<&str>)> {
     let plain = name.bytes().all(|byte| byte > b' ' && byte != b'"');
     let more = skip(&mut rest, ",");
     (plain && (more || rest.is_empty())).then_some((Entry { size, offset, name }, more.then_some(rest)))
-}
-
-/// A number as Linux reads it: decimal, `0x` hexadecimal or `0` octal, with an optional k, m or g.
-/// One that does not fit comes out as `u32::MAX`, which no chip reaches.
-fn number(rest: &mut &str) -> Option<u32> {
-    let radix = match rest.as_bytes() {
-        [b'0', b'x' | b'X', ..] => {
-            *rest = rest.get(2..)?;
-            16
-        }
-        [b'0', ..] => 8,
-        _ => 10,
-    };
-    let mut value = None;
-    while let Some(digit) = rest.bytes().next().and_then(|byte| char::from(byte).to_digit(radix)) {
-        value = Some(value.unwrap_or(0u32).saturating_mul(radix).saturating_add(digit));
-        *rest = rest.get(1..)?;
-    }
-    let shift = match rest.bytes().next().map(|byte| byte.to_ascii_lowercase()) {
-        Some(b'k') => 10,
-        Some(b'm') => 20,
-        Some(b'g') => 30,
-        _ => return value,
-    };
-    *rest = rest.get(1..)?;
-    Some(value?.saturating_mul(1 << shift))
 }
 
 fn skip(rest: &mut &str, prefix: &str) -> bool {

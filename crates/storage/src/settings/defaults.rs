@@ -29,6 +29,11 @@ impl Settings {
         self.set_default("mtdparts", partitions::default_mtdparts(geometry));
     }
 
+    /// The default of a variable, if it has one that is the same for every chip.
+    pub fn default_of(name: &str) -> Option<&'static str> {
+        DEFAULTS.iter().find(|(known, _)| *known == name).map(|(_, value)| *value)
+    }
+
     fn set_default(&mut self, name: &str, value: &str) {
         let accepted = self.set(name, value).is_ok();
         debug_assert!(accepted);

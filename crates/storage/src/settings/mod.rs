@@ -1,6 +1,7 @@
 //! The settings, in the format of U-Boot's redundant environment, so that Linux's `fw_printenv` and
 //! `fw_setenv` work on them.
 
+pub mod chosen;
 mod defaults;
 pub mod exchange;
 mod store;

@@ -8,14 +8,11 @@ use object::{Architecture, LittleEndian, Object, ObjectSection, ObjectSymbol};
 use serde::Serialize;
 use std::fmt::{self, Display};
 use stepstone_build::{WeakKind, symbol};
-use stepstone_formats::program::{LOADER_LIMIT, STEPPING_STONE};
+use stepstone_formats::program::STEPPING_STONE;
 use stepstone_sim::Symbols;
 
 /// How many instructions the text lists; the JSON has them all.
 const LISTED: usize = 10;
-
-/// The loader's sections that are packed together at the end of its flat image.
-const PACKED: [&str; 2] = [".strings", ".packed"];
 
 #[derive(Serialize)]
 pub struct Elf {
@@ -43,8 +40,6 @@ struct Section {
     load_address: Option<u32>,
     run_address: u32,
     size: u32,
-    /// It is stored packed, so `load_address` is where all packed sections start.
-    packed: bool,
 }
 
 #[derive(Serialize)]
@@ -68,11 +63,6 @@ impl Elf {
         let mut sections: Vec<_> =
             allocated.filter(|section| section.size() > 0).map(|section| Section::of(&section)).collect();
         let runtime = Runtime::of(bytes, problems);
-        for section in
-            sections.iter_mut().filter(|section| runtime.is_some() && PACKED.contains(&section.name.as_str()))
-        {
-            (section.packed, section.load_address) = (true, symbol(bytes, "__packed_load"));
-        }
         sections.sort_by_key(|section| (section.load_address.is_none(), section.load_address));
 
         let newer = file
@@ -115,13 +105,7 @@ impl Section {
             })
         });
         let name = section.name().unwrap_or("?").escape_debug().to_string();
-        Self {
-            name,
-            load_address,
-            run_address: section.address() as u32,
-            size: section.size() as u32,
-            packed: false,
-        }
+        Self { name, load_address, run_address: section.address() as u32, size: section.size() as u32 }
     }
 }
 
@@ -143,8 +127,8 @@ impl Runtime {
         let stage_bytes = symbol(elf, "__stage_bytes")? as usize;
         Some(Self {
             image_bytes,
-            loader_bytes_left: symbol(elf, "__option_loader")
-                .map(|_| LOADER_LIMIT.saturating_sub(image_bytes)),
+            loader_bytes_left: symbol(elf, "__option_flash_limit")
+                .map(|limit| (limit as usize).saturating_sub(image_bytes)),
             stage_bytes,
             stage_bytes_left: STEPPING_STONE.saturating_sub(stage_bytes),
             overridden: weak.iter().filter(|weak| weak.overridden).map(|weak| weak.name).collect(),
@@ -195,18 +179,10 @@ impl Elf {
             |left: &str, middle: &str, right: &str| writeln!(f, "{left:<width$}{middle:^10}{right}");
         row("Flash: load addresses            bytes", "", "RAM: run addresses               bytes")?;
         row(EDGE, "", EDGE)?;
-        let (mut flash_is_open, mut packed_is_drawn) = (true, false);
+        let mut flash_is_open = true;
         for section in &self.sections {
             let run = cell(&section.name, section.run_address, section.size);
             match section.load_address {
-                Some(_) if section.packed && packed_is_drawn => {
-                    row(&format!("{:>19}{:>22}", '|', '|'), "unpacked", &run)?
-                }
-                Some(load) if section.packed => {
-                    let end = self.runtime.as_ref().map_or(0, |runtime| runtime.image_bytes as u32);
-                    row(&cell("packed", load, end.saturating_sub(load)), "unpacked", &run)?;
-                    packed_is_drawn = true;
-                }
                 Some(load) => {
                     let arrow = if load == section.run_address { "=" } else { "----->" };
                     row(&cell(&section.name, load, section.size), arrow, &run)?;
@@ -226,7 +202,7 @@ impl Display for Runtime {
         writeln!(f, "Stage: {} of {STEPPING_STONE} bytes, {} left", self.stage_bytes, self.stage_bytes_left)?;
         write!(f, "Flat image: {} bytes", self.image_bytes)?;
         if let Some(left) = self.loader_bytes_left {
-            write!(f, " of {LOADER_LIMIT}, {left} left")?;
+            write!(f, " of {}, {left} left", self.image_bytes + left)?;
         }
         writeln!(f, "\nWeak symbols overridden: {}", list(&self.overridden))?;
         writeln!(f, "Hooks left at their default: {}", list(&self.default_hooks))

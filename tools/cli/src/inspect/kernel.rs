@@ -1,15 +1,15 @@
 //! Kernels, and whatever else a uImage holds.
 
-use super::Problems;
+use super::{Problems, list};
 use serde::Serialize;
 use std::fmt::{self, Display};
-use stepstone_fast::unpack::{self, Unpack};
-use stepstone_formats::image::uimage::{self, Compression, Contents, Header, Parts};
-use stepstone_formats::image::{self, Kind, zimage};
+use stepstone_checks::Remark;
+use stepstone_checks::kernel::{self, Inside};
+use stepstone_formats::image::Kind;
+use stepstone_formats::image::uimage::{self, Contents, Header, Parts};
+use stepstone_formats::linux::MINI2440_MACHINE;
+use stepstone_image::with_workspace;
 use stepstone_io::text::Shown;
-
-/// No kernel can unpack to more than the board's RAM.
-const RAM_SIZE: usize = 64 << 20;
 
 #[derive(Serialize)]
 pub struct Kernel {
@@ -19,6 +19,16 @@ pub struct Kernel {
     /// What the kernel takes once unpacked, where that can be told.
     unpacked_size: Option<usize>,
     uimage: Option<UImage>,
+    linux: Option<Linux>,
+}
+
+#[derive(Serialize)]
+struct Linux {
+    version: String,
+    machines: Vec<u32>,
+    nand_ecc: Option<&'static str>,
+    obeys_mtdparts: bool,
+    file_systems: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -33,61 +43,62 @@ struct UImage {
 }
 
 impl Kernel {
-    pub fn examine(file: &[u8], problems: &mut Problems) -> Self {
-        let kind = Kind::of(file);
+    /// Describes `file`. Also gives what booting it with `command_line` would start, if it would.
+    pub fn examine(
+        file: &[u8],
+        command_line: &str,
+        problems: &mut Problems,
+    ) -> (Self, Option<kernel::Kernel>) {
+        let (kind, header) = (Kind::of(file), Header::parse(file).ok());
         let format = kind.name().trim_start_matches("a ");
-        let mut kernel = Self {
+        let checked = match header.map(|header| header.contents) {
+            Some(Contents::RAMDISK | Contents::DEVICE_TREE) => {
+                uimage::check(file).map(|_| None).map_err(Into::into)
+            }
+            _ => with_workspace(|workspace| kernel::examine(file, command_line, workspace)).map(Some),
+        };
+        let checked =
+            checked.inspect_err(|&error| problems.push(format!("{format}: {}", Shown(error)))).ok().flatten();
+        let inside = checked.as_ref().map(|kernel| &kernel.inside);
+        if inside == Some(&Inside::Unknown) {
+            problems.push(Shown(Remark::NotLinux).to_string());
+        }
+        let stated = header.map_or(file.len(), |header| uimage::HEADER_SIZE + header.size as usize);
+        let described = Self {
             format,
-            length: file.len(),
+            length: checked.as_ref().map_or(stated, |kernel| kernel.length),
             has_checksum: kind == Kind::UImage,
-            unpacked_size: None,
-            uimage: None,
+            unpacked_size: checked.as_ref().and_then(|kernel| kernel.unpacked_length),
+            uimage: header.map(|header| UImage::new(&header, &file[uimage::HEADER_SIZE..])),
+            linux: if let Some(Inside::Linux(linux)) = inside { Some(Linux::new(linux)) } else { None },
         };
-        let outcome = match kind {
-            Kind::UImage => kernel.examine_uimage(file, problems),
-            _ => image::check_kernel(file).map(|(_, length)| {
-                kernel.length = length;
-                kernel.unpacked_size = zimage::unpacked_size(file).map(|size| size as usize);
-            }),
-        };
-        problems.extend(outcome.err().map(|error| format!("{format}: {}", Shown(error))));
-        kernel
+        (described, checked)
     }
+}
 
-    fn examine_uimage(&mut self, file: &[u8], problems: &mut Problems) -> Result<(), image::Error> {
-        let header = Header::parse(file)?;
-        self.length = uimage::HEADER_SIZE + header.size as usize;
-        let described = self.uimage.insert(UImage {
+impl UImage {
+    fn new(header: &Header, payload: &[u8]) -> Self {
+        let parts = Parts::parse(payload, header.size).ok().filter(|_| header.contents == Contents::MULTI);
+        Self {
             name: header.name().to_owned(),
             contents: header.contents.name(),
             compression: header.compression.name(),
             load_address: header.load,
             entry_point: header.entry,
-            parts: Vec::new(),
-        });
-        let (_, mut payload) = uimage::check(file)?;
-        if matches!(header.contents, Contents::RAMDISK | Contents::DEVICE_TREE) {
-            return Ok(());
+            parts: parts.map(|parts| parts.lengths().to_vec()).unwrap_or_default(),
         }
-        header.bootable()?;
-        if header.contents == Contents::MULTI {
-            let parts = Parts::parse(payload, header.size)?;
-            described.parts = parts.lengths().to_vec();
-            payload = &payload[parts.table_size() as usize..][..described.parts[0] as usize];
+    }
+}
+
+impl Linux {
+    fn new(linux: &kernel::Linux) -> Self {
+        Self {
+            version: linux.version.clone(),
+            machines: linux.machines.clone(),
+            nand_ecc: linux.ecc_order(MINI2440_MACHINE).map(|order| order.name()),
+            obeys_mtdparts: linux.obeys_mtdparts,
+            file_systems: linux.file_systems.iter().map(|system| system.linux_name()).collect(),
         }
-        let unpack: Unpack = match header.compression {
-            Compression::LZ4 => unpack::lz4,
-            Compression::GZIP => unpack::gzip,
-            _ => {
-                self.unpacked_size = zimage::unpacked_size(payload).map(|size| size as usize);
-                return Ok(());
-            }
-        };
-        match unpack(&mut payload, &mut vec![0; RAM_SIZE]) {
-            Ok(size) => self.unpacked_size = Some(size),
-            Err(error) => problems.push(format!("uImage: {}", Shown(error))),
-        }
-        Ok(())
     }
 }
 
@@ -97,9 +108,19 @@ impl Display for Kernel {
         if let Some(size) = self.unpacked_size {
             write!(f, ", unpacks to {size}")?;
         }
+        if !self.has_checksum {
+            write!(f, ", no checksum")?;
+        }
+        if let Some(Linux { version, machines, nand_ecc, obeys_mtdparts, file_systems }) = &self.linux {
+            let machines = list(machines.iter().map(|number| format!("{number:#x}")));
+            let (ecc, mtdparts) =
+                (nand_ecc.unwrap_or("unknown"), if *obeys_mtdparts { "obeys" } else { "ignores" });
+            write!(f, "\n  Linux {version}: machid {machines}; nand_ecc {ecc}; {mtdparts} mtdparts")?;
+            write!(f, "; mounts {}", list(file_systems))?;
+        }
         let Some(UImage { name, contents, compression, load_address, entry_point, parts }) = &self.uimage
         else {
-            return if self.has_checksum { Ok(()) } else { write!(f, ", no checksum") };
+            return Ok(());
         };
         write!(
             f,

@@ -4,15 +4,19 @@ mod elf;
 mod kernel;
 mod nand;
 mod program;
+mod root;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::fmt::{self, Display};
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use stepstone_formats::image::Kind;
-use stepstone_image::{NandImage, geometry_of_file};
-use stepstone_storage::install::FileSystem;
+use stepstone_checks::Packing;
+use stepstone_formats::image::{FileSystem, Kind};
+use stepstone_formats::program::Header;
+use stepstone_image::{ImageFile, Input, LARGEST_FILE, geometry_of_file};
+use stepstone_storage::install::PIECE_SIZE;
 
 const EXAMPLES: &str = "\
 The exit status is 0 if the file is sound, and 1 if not.
@@ -22,7 +26,7 @@ Examples:
   stepstone inspect uImage
   stepstone inspect --json nand.img";
 
-/// Show what an ELF file, flat image, kernel or NAND image holds, and whether it is sound
+/// Show what an ELF file, flat image, kernel, root or NAND image holds, and whether it is sound
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Inspect {
@@ -50,7 +54,7 @@ enum Contents {
     Elf(elf::Elf),
     FlatImage(program::Program),
     Kernel(kernel::Kernel),
-    FileSystem { format: &'static str, size: usize },
+    FileSystem(root::Root),
     NandImage(nand::Nand),
     Unknown { size: usize },
 }
@@ -71,22 +75,36 @@ impl Inspect {
 fn examine(path: &Path, problems: &mut Problems) -> Result<Contents> {
     let metadata = path.metadata()?;
     if geometry_of_file(metadata.len()).is_ok() {
-        return Ok(Contents::NandImage(nand::Nand::examine(&mut NandImage::open(path)?, problems)?));
+        let file = File::open(path)?;
+        let mut chip = ImageFile::open(&file)?;
+        let nand = nand::Nand::examine(&mut chip, problems);
+        chip.failure()?;
+        return Ok(Contents::NandImage(nand?));
     }
     ensure!(metadata.is_file(), "it is not a regular file");
-    let file = std::fs::read(path)?;
-    Ok(match (program::Program::examine(&file, problems), Kind::of(&file), FileSystem::of(&file)) {
-        (Some(program), ..) => Contents::FlatImage(program),
-        (_, Kind::Elf, _) => Contents::Elf(elf::Elf::examine(&file, problems)?),
-        (_, Kind::ZImage | Kind::UImage | Kind::RawImage, _) => {
-            Contents::Kernel(kernel::Kernel::examine(&file, problems))
+    let input = Input::open(path, LARGEST_FILE)?;
+    let mut file = input.pieces(PIECE_SIZE).next().transpose()?.unwrap_or_default();
+    match (Kind::of(&file), FileSystem::of(&file)) {
+        (Kind::Elf | Kind::ZImage | Kind::UImage | Kind::RawImage, _) => file = input.read()?,
+        (_, FileSystem::Other) if Header::read(&file).is_ok() => file = input.read()?,
+        (_, FileSystem::Other) => {}
+        _ => return Ok(Contents::FileSystem(root::Root::examine(&input, problems)?)),
+    }
+    Ok(match (program::Program::examine(&file, problems), Kind::of(&file)) {
+        (Some(program), _) => Contents::FlatImage(program),
+        (_, Kind::Elf) => Contents::Elf(elf::Elf::examine(&file, problems)?),
+        (_, Kind::ZImage | Kind::UImage | Kind::RawImage) => {
+            Contents::Kernel(kernel::Kernel::examine(&file, "", problems).0)
         }
-        (_, kind, FileSystem::Other) => {
-            problems
-                .push(format!("it is {}, and not the size of a NAND chip with its spare bytes", kind.name()));
-            Contents::Unknown { size: file.len() }
+        (_, kind) => {
+            problems.push(match Packing::of(&file) {
+                Some(packing) => format!("it is packed with {}; unpack it first", packing.name()),
+                None => {
+                    format!("it is {}, and not the size of a NAND chip with its spare bytes", kind.name())
+                }
+            });
+            Contents::Unknown { size: input.length() as usize }
         }
-        (.., system) => Contents::FileSystem { format: system.name(), size: file.len() },
     })
 }
 
@@ -96,9 +114,7 @@ impl Display for Report {
             Contents::Elf(elf) => write!(f, "{elf}"),
             Contents::FlatImage(program) => writeln!(f, "{program}"),
             Contents::Kernel(kernel) => writeln!(f, "{kernel}"),
-            Contents::FileSystem { format, size } => {
-                writeln!(f, "{format} image, {size} bytes; only its start was looked at")
-            }
+            Contents::FileSystem(root) => writeln!(f, "{root}"),
             Contents::NandImage(nand) => write!(f, "{nand}"),
             Contents::Unknown { size } => writeln!(f, "{size} bytes"),
         }?;

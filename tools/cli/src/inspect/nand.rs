@@ -8,16 +8,18 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Range;
-use stepstone_formats::image::{HEAD_SIZE, Kind};
+use stepstone_checks::stored;
+use stepstone_formats::image::{FileSystem, Kind};
 use stepstone_formats::program;
-use stepstone_image::{NandImage, chip_name};
+use stepstone_image::{BOOT_RAM, chip_name};
 use stepstone_io::source::Source;
 use stepstone_io::text::Shown;
 use stepstone_nand::wear;
-use stepstone_nand::{Block, Chip, Reader};
-use stepstone_storage::install::{self, FileSystem};
+use stepstone_nand::{Block, Chip, MAX_PAGE, Reader};
+use stepstone_storage::install;
+use stepstone_storage::loader::{self, Place};
 use stepstone_storage::partitions::{Area, FwEnvConfig, Role, Table, default_mtdparts};
-use stepstone_storage::settings::{self, Settings, Stored};
+use stepstone_storage::settings::{self, Settings, Stored, chosen};
 use stepstone_storage::slots::{Slot, Status};
 
 #[derive(Serialize)]
@@ -29,6 +31,8 @@ pub struct Nand {
     block_size: u32,
     bad_blocks: Vec<u32>,
     partitions: Vec<Partition>,
+    /// What each of the full loader's slots holds, the one that starts first.
+    loader_slots: Vec<String>,
     settings_saved: bool,
     settings: BTreeMap<String, String>,
     slots: BTreeMap<&'static str, String>,
@@ -59,7 +63,7 @@ enum Holds {
 }
 
 impl Nand {
-    pub fn examine(chip: &mut NandImage, problems: &mut Problems) -> Result<Self> {
+    pub fn examine(chip: &mut dyn Chip, problems: &mut Problems) -> Result<Self> {
         let geometry = chip.geometry();
         let mut settings = Settings::new();
         let loaded = settings::load(chip, &mut settings);
@@ -78,8 +82,13 @@ impl Nand {
                 Role::Settings if loaded.current.is_some() => {
                     Holds::Settings { copies: loaded.copies.map(|copy| Shown(copy).to_string()) }
                 }
+                Role::LoaderSlots => Holds::Data { format: "the full loader" },
                 _ if area.start < program_end => Holds::Data { format: "more of the program" },
-                _ => examine_area(chip, area, &mut program_end, &mut found)?,
+                _ => {
+                    let is_ours =
+                        matches!(partitions.first(), Some(Partition { holds: Holds::FlatImage(_), .. }));
+                    examine_area(chip, area, is_ours.then_some(&settings), &mut program_end, &mut found)?
+                }
             };
             if let (Role::Settings, Holds::Data { .. }, Some(Holds::FlatImage(_))) =
                 (area.role, &holds, partitions.first().map(|loader: &Partition| &loader.holds))
@@ -116,6 +125,7 @@ impl Nand {
                 .filter(|&block| chip.is_bad(Block(block)) == Ok(true))
                 .collect(),
             partitions,
+            loader_slots: loader_slots(chip, &table, problems),
             settings_saved: loaded.current.is_some(),
             settings: settings.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
             slots: slots.map(|slot| (slot.letter(), slot_status(chip, &settings, &table, slot))).collect(),
@@ -134,7 +144,18 @@ fn areas<'a>(table: &Table<'a>) -> Vec<(&'a str, Area)> {
     fixed.chain(others.map(|partition| (partition.name, partition.area))).collect()
 }
 
-fn slot_status(chip: &mut NandImage, settings: &Settings, table: &Table, slot: Slot) -> String {
+fn loader_slots(chip: &mut dyn Chip, table: &Table, problems: &mut Problems) -> Vec<String> {
+    let found = Place::find(chip, table);
+    let describe = |slot: loader::Stored| {
+        let name = format!("loader slot {} at {:#x}", slot.number, slot.range.start);
+        let is_sound = slot.label.read(&mut Reader::new(chip, slot.range), None);
+        problems.extend((!is_sound).then(|| format!("{name} is damaged; install the loader again")));
+        format!("{name}: {}", if is_sound { "sound" } else { "damaged" })
+    };
+    found.into_iter().flatten().map(describe).collect()
+}
+
+fn slot_status(chip: &mut dyn Chip, settings: &Settings, table: &Table, slot: Slot) -> String {
     let status = Shown(Status::of(settings, slot));
     match table
         .of_slot(Role::Kernel, slot)
@@ -145,13 +166,15 @@ fn slot_status(chip: &mut NandImage, settings: &Settings, table: &Table, slot: S
     }
 }
 
+/// `settings` are given if Stepstone is the loader, and so they are what the kernel boots with.
 fn examine_area(
-    chip: &mut NandImage,
+    chip: &mut dyn Chip,
     area: Area,
+    settings: Option<&Settings>,
     program_end: &mut u32,
     problems: &mut Problems,
 ) -> Result<Holds> {
-    let head = read(chip, area.range(), HEAD_SIZE).0;
+    let head = read(chip, area.range(), MAX_PAGE).0;
     if let (Role::Loader, Ok(header)) = (area.role, program::Header::read(&head)) {
         // A program may be larger than the loader's area.
         let bytes;
@@ -166,7 +189,16 @@ fn examine_area(
     Ok(match (area.role, Kind::of(&head)) {
         (Role::Loader, _) => Holds::Data { format: "another loader" },
         (_, Kind::ZImage | Kind::UImage) => {
-            Holds::Kernel(Kernel::examine(&read(chip, area.range(), usize::MAX).0, problems))
+            let bootargs = settings.map_or("", |settings| chosen::bootargs(settings, area.slot));
+            let file = read(chip, area.range(), BOOT_RAM.len() as usize).0;
+            let (described, kernel) = Kernel::examine(&file, bootargs, problems);
+            if let (Role::Kernel, Some(settings), Some(kernel)) = (area.role, settings, kernel) {
+                match stored::review(chip, settings, &kernel, area.slot) {
+                    Ok(review) => problems.extend(review.doubts().map(|doubt| Shown(doubt).to_string())),
+                    Err(error) => problems.push(Shown(error).to_string()),
+                }
+            }
+            Holds::Kernel(described)
         }
         (role, kind) => {
             if role == Role::Kernel {
@@ -178,7 +210,7 @@ fn examine_area(
 }
 
 /// Up to `limit` bytes, as far as they can be read, and where in flash they end.
-fn read(chip: &mut NandImage, range: Range<u32>, limit: usize) -> (Vec<u8>, u32) {
+fn read(chip: &mut dyn Chip, range: Range<u32>, limit: usize) -> (Vec<u8>, u32) {
     let (start, block_size) = (range.start, chip.geometry().block_size());
     let mut reader = Reader::new(chip, range);
     let mut bytes = Vec::new();
@@ -234,6 +266,7 @@ impl Display for Nand {
                 Holds::Data { format } => writeln!(f, "{name}: {format}"),
             }?;
         }
+        self.loader_slots.iter().try_for_each(|slot| writeln!(f, "{slot}"))?;
         self.slots.iter().try_for_each(|(slot, status)| writeln!(f, "slot {slot} {status}"))?;
         writeln!(
             f,

@@ -6,12 +6,13 @@ mod terminal;
 pub use terminal::{Console, exec};
 
 use crate::LOADER;
+use crate::image::{confirm, leave_nothing_if_stopped, open, parse_setting};
 use anyhow::{Context, Result, bail, ensure};
 use display::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
-use stepstone_image::NandImage;
-use stepstone_remote::{Link, Options, Port};
+use stepstone_image::{Input, LARGEST_FILE, NandImage};
+use stepstone_remote::{Link, Options, Order, Port};
 
 /// The port and its rate.
 #[derive(clap::Args)]
@@ -69,6 +70,7 @@ Examples:
   stepstone flash --port /dev/ttyUSB0 loader                  the loader that this program carries
   stepstone flash --port /dev/ttyUSB0 kernel zImage
   stepstone flash --port /dev/ttyUSB0 kernel Image root rootfs.ubi --boot
+  stepstone flash --port /dev/ttyUSB0 --set bootdelay=2
 
 On a factory board, set switch S2 to NOR. The loader is then installed too, and NOR is left as it is.")]
 pub struct Flash {
@@ -77,8 +79,14 @@ pub struct Flash {
     #[command(flatten)]
     tuning: Tuning,
     /// Pairs of a partition (loader, kernel, root, nor, or any in mtdparts) and its file
-    #[arg(value_name = "PARTITION FILE", required = true)]
+    #[arg(value_name = "PARTITION FILE", required_unless_present = "set")]
     pairs: Vec<PathBuf>,
+    /// Save a setting first; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
+    set: Vec<(String, String)>,
+    /// Say yes to every question, such as whether to install files that may not boot
+    #[arg(long, short)]
+    force: bool,
     /// Boot the board afterwards
     #[arg(long)]
     boot: bool,
@@ -90,16 +98,24 @@ impl Flash {
         for pair in self.pairs.chunks(2) {
             let partition = pair[0].to_str().context("a partition's name must be UTF-8")?;
             files.push(match pair.get(1) {
-                Some(path) => (partition, read(path)?),
-                None if matches!(partition, "loader" | "nor") => (partition, LOADER.to_vec()),
+                Some(path) => (partition, open(partition, path, LARGEST_FILE)?),
+                None if matches!(partition, "loader" | "nor") => (partition, Input::of(LOADER)?),
                 None => {
                     bail!("give a partition and its file, as in: stepstone flash --port PORT kernel zImage")
                 }
             });
         }
-        let files: Vec<_> = files.iter().map(|(partition, bytes)| (*partition, &bytes[..])).collect();
         self.cable.drive(&self.tuning, |mut link| {
-            link.flash(&files)?;
+            let mut was_refused = false;
+            let mut ask = |question: &str| {
+                let (reasons, question) = question.rsplit_once('\n').unwrap_or(("", question));
+                reasons.lines().for_each(|reason| eprintln!("{reason}"));
+                was_refused = !self.force && confirm(question, "").is_err();
+                !was_refused
+            };
+            let outcome = link.deliver(Order { files, set: self.set.clone() }, &mut ask);
+            ensure!(!was_refused, "stopped at a question that got no yes; --force says yes to all");
+            outcome?;
             if link.came_through_old_loader() {
                 eprintln!("Set switch S2 to NAND, and the board starts Stepstone from now on");
             }
@@ -137,8 +153,9 @@ impl Backup {
         // Better to learn of a wrong directory now than after an hour of reading.
         tempfile::tempfile_in(std::path::absolute(&self.file)?.parent().unwrap_or(&self.file))
             .with_context(cannot_write)?;
-        self.cable
-            .drive(&self.tuning, |mut link| link.backup()?.save(&self.file).with_context(cannot_write))?;
+        let image = self.cable.drive(&self.tuning, |mut link| Ok(link.backup()?))?;
+        leave_nothing_if_stopped()?;
+        image.save(&self.file).with_context(cannot_write)?;
         eprintln!("Saved {name}");
         Ok(())
     }
@@ -164,8 +181,4 @@ impl Restore {
         eprintln!("Restored and verified; set switch S2 to NAND and reset the board");
         Ok(())
     }
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }

@@ -1,6 +1,6 @@
 //! A terminal on the board's console, which explains crash reports.
 
-use super::{Cable, Tuning, read};
+use super::{Cable, Tuning};
 use crate::run::{Bench, End, Line, Serial as HostEnd};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -117,4 +117,8 @@ impl<'a> Terminal<'a> {
         decode_report(&report, self.elf).lines().for_each(|line| self.user.remark(line));
         Ok(true)
     }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    crate::image::read("the program", path, stepstone_image::LARGEST_FILE)
 }

@@ -3,7 +3,6 @@
 use crate::common::*;
 use stepstone_fast::unpack;
 use stepstone_formats::image::{self, Kind, uimage};
-use stepstone_formats::program;
 use stepstone_image::{Builder, pack_kernel, pack_kernel_with};
 use stepstone_nand::wear;
 use stepstone_nand::{Chip, Geometry, WriteError};

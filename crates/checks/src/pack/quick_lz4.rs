@@ -3,6 +3,8 @@
 //! No repeat reaches further back than [`NEAR`], so the board unpacks it all within its cache. No LZ4 library
 //! takes such a limit once it is compiled.
 
+use alloc::vec;
+use alloc::vec::Vec;
 use stepstone_fast::lz4::{MAGIC, NEAR, SHORTEST_MATCH, STORED, TAIL};
 use stepstone_fast::pack::Output;
 
@@ -11,23 +13,33 @@ const BLOCK: usize = 4 << 20;
 /// has its own; 4 MiB blocks; and the check byte of those two.
 const DESCRIPTOR: [u8; 3] = [0x60, 0x70, 0x73];
 
+const END_MARK: [u8; 4] = [0; 4];
+
+/// How many places are remembered: more than [`NEAR`].
+const REMEMBERED: usize = 8 << 10;
+const NOWHERE: u32 = u32::MAX;
 const HASH_BITS: u32 = 15;
 /// How many earlier places are tried for each repeat. More gain next to nothing.
 const TRIES: usize = 64;
 
-/// `bytes` as an LZ4 frame.
-pub fn frame(bytes: &[u8]) -> Vec<u8> {
-    let mut frame = [&MAGIC.to_le_bytes()[..], &DESCRIPTOR].concat();
+/// Writes `bytes` as an LZ4 frame at the start of `room` and returns its length, or `None` if that is too small.
+pub fn frame(bytes: &[u8], room: &mut [u8]) -> Option<usize> {
+    let (magic, rest) = room.split_first_chunk_mut()?;
+    let (descriptor, _) = rest.split_first_chunk_mut()?;
+    (*magic, *descriptor) = (MAGIC.to_le_bytes(), DESCRIPTOR);
+    let mut used = size_of_val(&MAGIC) + DESCRIPTOR.len();
     for bytes in bytes.chunks(BLOCK) {
-        let mut room = vec![0; bytes.len()];
-        let (size, contents) = match block(bytes, Output::new(&mut room)) {
-            Some(length) => (length as u32, &room[..length]),
-            None => (bytes.len() as u32 | STORED, bytes),
-        };
-        frame.extend(size.to_le_bytes().iter().chain(contents));
+        let (size, rest) = room[used..].split_first_chunk_mut()?;
+        let contents = rest.get_mut(..bytes.len())?;
+        let packed = block(bytes, Output::new(contents));
+        if packed.is_none() {
+            contents.copy_from_slice(bytes);
+        }
+        *size = packed.map_or(bytes.len() as u32 | STORED, |length| length as u32).to_le_bytes();
+        used += size.len() + packed.unwrap_or(bytes.len());
     }
-    frame.extend(0u32.to_le_bytes());
-    frame
+    *room[used..].first_chunk_mut()? = END_MARK;
+    Some(used + END_MARK.len())
 }
 
 /// Takes the longest repeat at each place, unless the next place has a longer one.
@@ -54,32 +66,42 @@ struct Repeat {
     length: usize,
 }
 
-/// For each place so far, the last one before it whose first bytes hash alike.
+/// For each recent place, the last one before it whose first bytes hash alike.
 struct History<'a> {
     bytes: &'a [u8],
-    latest: Vec<Option<u32>>,
-    before: Vec<Option<u32>>,
+    /// The places before this one have been noted.
+    noted: usize,
+    latest: Vec<u32>,
+    before: Vec<u32>,
 }
 
 impl<'a> History<'a> {
     fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, latest: vec![None; 1 << HASH_BITS], before: Vec::with_capacity(bytes.len()) }
+        Self { bytes, noted: 0, latest: vec![NOWHERE; 1 << HASH_BITS], before: vec![NOWHERE; REMEMBERED] }
     }
 
     /// The longest repeat at `at`, and of those the nearest.
     fn longest(&mut self, at: usize) -> Repeat {
-        for (place, start) in (self.before.len()..=at).zip(self.bytes[self.before.len()..].array_windows()) {
-            let hash = u32::from_le_bytes(*start).wrapping_mul(0x9E37_79B1) >> (32 - HASH_BITS);
-            self.before.push(self.latest[hash as usize].replace(place as u32));
-        }
-        let before = |&place: &usize| self.before.get(place)?.map(|place| place as usize);
         let mut best = Repeat::default();
-        for place in
-            std::iter::successors(before(&at), before).take(TRIES).take_while(|place| at - place <= NEAR)
-        {
-            let (old, new) = (&self.bytes[place..], &self.bytes[at..]);
+        while self.noted <= at {
+            let Some(start) = self.bytes[self.noted..].first_chunk() else { return best };
+            let hash = u32::from_le_bytes(*start).wrapping_mul(0x9E37_79B1) >> (32 - HASH_BITS);
+            self.before[self.noted % REMEMBERED] =
+                core::mem::replace(&mut self.latest[hash as usize], self.noted as u32);
+            self.noted += 1;
+        }
+        let (new, mut place) = (&self.bytes[at..], at);
+        for _ in 0..TRIES {
+            place = self.before[place % REMEMBERED] as usize;
+            if place > at || at - place > NEAR {
+                break;
+            }
+            let old = &self.bytes[place..];
             if old.get(best.length) == new.get(best.length) {
-                let length = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+                let mut length = 0;
+                while length < new.len() && old[length] == new[length] {
+                    length += 1;
+                }
                 if length > best.length {
                     best = Repeat { distance: (at - place) as u16, length };
                 }
@@ -93,6 +115,12 @@ impl<'a> History<'a> {
 mod tests {
     use super::*;
     use std::io::Read;
+
+    fn frame(bytes: &[u8]) -> Vec<u8> {
+        let mut room = vec![0; bytes.len() + 100];
+        let length = super::frame(bytes, &mut room).unwrap();
+        room[..length].to_vec()
+    }
 
     #[test]
     fn liblz4_gets_the_bytes_back_at_every_kind_of_length() {
