@@ -8,7 +8,9 @@ mod watchdog;
 
 use crate::errors;
 use alloc::boxed::Box;
+use alloc::rc::Rc;
 use console::Backlog;
+use core::cell::RefCell;
 use core::ops::Range;
 use flash::Flash;
 use ram::Ram;
@@ -16,6 +18,7 @@ use stepstone_formats::load::Span;
 use stepstone_hal::Peripherals;
 use stepstone_hal::gpio::{Input, Level, Output};
 use stepstone_hal::peripherals::{EthernetUnit, NorUnit, SdUnit, UsbDeviceUnit};
+use stepstone_hal::sd::Card;
 use stepstone_hal::time::Instant;
 use stepstone_hal::watchdog::{ResetCause, Watchdog};
 use stepstone_rt::Source;
@@ -65,6 +68,8 @@ pub struct Board {
     pub locals: Option<Box<Settings>>,
     /// Where a file was last loaded, which is what `bootm` means when given no address.
     pub last_loaded: Option<u32>,
+    /// The `filesize` that `size` gave, of a file that is not in RAM.
+    measured: Option<u32>,
     /// An install that waits for its next piece.
     pub install: Option<stepstone_storage::install::Install>,
     /// How the board came to start.
@@ -109,10 +114,12 @@ pub struct HandedOver {
 
 /// The controllers and pins behind the Ethernet, SD and USB commands.
 pub struct Cables {
-    /// The DM9000.
-    pub ethernet: EthernetUnit,
-    /// The SD controller.
-    pub sd: SdUnit,
+    /// The DM9000, unless a command has it.
+    pub ethernet: Option<EthernetUnit>,
+    /// The SD controller, until the first command that needs it makes `card` of it.
+    pub sd: Option<SdUnit>,
+    /// The SD driver, which remembers the card from one command to the next.
+    pub card: Option<Rc<RefCell<Card<'static>>>>,
     /// The USB device port.
     pub usb: UsbDeviceUnit,
     /// High shows the board to a USB host.
@@ -136,8 +143,9 @@ impl Board {
             flash: Flash::probe(chip.nand, chip.dma0),
             nor: chip.nor,
             cables: Cables {
-                ethernet: chip.ethernet,
-                sd: chip.sd,
+                ethernet: Some(chip.ethernet),
+                sd: Some(chip.sd),
+                card: None,
                 usb: chip.usb_device,
                 usb_pull_up: pins.gpc5.into_output(Level::Low),
                 beeper: pins.gpb0.into_output(Level::Low),
@@ -151,6 +159,7 @@ impl Board {
             script: State::default(),
             locals: None,
             last_loaded: None,
+            measured: None,
             install: None,
             started: handed_over
                 .as_ref()
@@ -265,6 +274,12 @@ impl Board {
         Ok(())
     }
 
+    /// Sets `filesize` for a script, without letting `install` take it for a download.
+    pub fn note_size(&mut self, size: u32) -> Result<(), settings::Error> {
+        self.measured = Some(size).filter(|&size| self.named_file().is_none_or(|file| file.len() != size));
+        self.settings.set_hex(FILE[1], size)
+    }
+
     /// The last download, by `fileaddr` and `filesize`: a file that came by JTAG can be named by setting them.
     pub fn download(&self) -> Result<Span, Error> {
         self.named_file().ok_or(Error::NoDownload)
@@ -273,12 +288,13 @@ impl Board {
     /// What `fileaddr` and `filesize` say, if they are set.
     pub fn named_file(&self) -> Option<Span> {
         let [address, length] = FILE.map(|name| self.settings.hex(name));
-        Some(Span::new(address.unwrap_or(self.load_address()), length?))
+        Some(Span::new(address.unwrap_or(self.load_address()), length.filter(|_| length != self.measured)?))
     }
 
     /// Stops `install` from finding the last download.
     pub fn forget_download(&mut self) {
         self.ram.note_download(Span::default());
+        self.measured = None;
         FILE.into_iter().for_each(|name| self.settings.remove(name));
     }
 }

@@ -14,7 +14,7 @@ pub const LOADY: Command = Command {
     name: "loady",
     usage: "loady [ADDRESS [BAUD [SECONDS]]]",
     help: "receive a file by YMODEM\nBAUD is used for the transfer only. The sender has SECONDS to start, 60 unless given.",
-    run: load,
+    run: |board, args| load(board, args, modem::receive),
 };
 
 /// Long enough for a person to pick a file or change a terminal's rate.
@@ -23,7 +23,10 @@ const PATIENCE_SECONDS: u32 = 60;
 const SWITCH_MS: u32 = 30;
 const ESCAPE: u8 = 0x1B;
 
-/// The console as XMODEM and YMODEM use it.
+/// A protocol's receiving end, which is given the line, the seconds to wait, the room and where to put each piece.
+type Receive = fn(&mut dyn modem::Line, u32, u32, &mut dyn FnMut(&[u8])) -> Result<u32, modem::Error>;
+
+/// The console as XMODEM, YMODEM and Kermit use it.
 pub struct ConsoleLine;
 
 impl modem::Line for ConsoleLine {
@@ -37,16 +40,16 @@ impl modem::Line for ConsoleLine {
     }
 }
 
-fn load(board: &mut Board, args: &Args) -> Result<(), Failure> {
+/// Does `loady`, or its like for another protocol.
+pub fn load(board: &mut Board, args: &Args, receive: Receive) -> Result<(), Failure> {
     args.at_most(3)?;
-    let rate = rate(args, 1)?;
-    let seconds = args.get(2).map_or(Ok(PATIENCE_SECONDS), |_| args.decimal(2))?;
+    let (rate, seconds) = rate_and_seconds(args, 1)?;
     let address = board.start_download(args.optional_hex(0)?);
     let mut room = board.ram.room(address)?;
     let size = room.len() as u32;
     let mut length = 0;
     transfer(rate, seconds, &mut || {
-        length = modem::receive(&mut ConsoleLine, seconds, size, &mut |piece| {
+        length = receive(&mut ConsoleLine, seconds, size, &mut |piece| {
             if let Some(place) = room.split_off_mut(..piece.len()) {
                 place.copy_from_slice(piece);
             }
@@ -56,11 +59,12 @@ fn load(board: &mut Board, args: &Args) -> Result<(), Failure> {
     arrived(board, address, length)
 }
 
-/// The baud rate that an argument asks for, or else the console's.
-pub fn rate(args: &Args, index: usize) -> Result<u32, Failure> {
-    let rate = args.get(index).map_or(Ok(console::rate()), |_| args.decimal(index))?;
+/// The last two arguments of a transfer, from `index` on: its baud rate, and how long to wait for the other end.
+pub fn rate_and_seconds(args: &Args, index: usize) -> Result<(u32, u32), Failure> {
+    let or = |index, usual| args.get(index).map_or(Ok(usual), |_| args.decimal(index));
+    let rate = or(index, console::rate())?;
     Baud::new(rate)?;
-    Ok(rate)
+    Ok((rate, or(index + 1, PATIENCE_SECONDS)?))
 }
 
 /// Runs `exchange` at `rate`. Whatever happens, the console comes back at its usual rate.

@@ -1,4 +1,4 @@
-# Fuzzes each parser in turn, or one: make fuzz FUZZ=tftp FUZZ_SECONDS=600.
+# Fuzzes each parser in turn, or one: make fuzz FUZZ=servers FUZZ_SECONDS=600.
 # An input that fails is kept under tests/fuzz/artifacts/.
 
 FUZZ := $(sort $(basename $(notdir $(wildcard tests/fuzz/targets/*.rs))))

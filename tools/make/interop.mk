@@ -1,7 +1,8 @@
 # Tests against programs that other people wrote.
 
 INTEROP_PACKAGES := mame u-boot-tools libubootenv-tool mtd-utils lz4 gzip bzip2 lzop xz-utils zstd device-tree-compiler \
-	lrzsz dnsmasq-base iproute2 dosfstools mtools fdisk exfatprogs gdb-multiarch libunicorn-dev openocd \
+	lrzsz gkermit ckermit strace nfs-ganesha nfs-ganesha-mem rpcbind fakeroot libnfs-utils e2fsprogs \
+	dnsmasq-base iproute2 dosfstools mtools fdisk exfatprogs gdb-multiarch libunicorn-dev openocd \
 	gcc-arm-none-eabi git rauc dbus-daemon openssl
 
 .PHONY: interop

@@ -5,6 +5,7 @@
 
 mod flash_error;
 pub mod number;
+pub mod sectors;
 pub mod source;
 pub mod text;
 

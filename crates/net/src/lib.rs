@@ -1,16 +1,22 @@
-//! As much of IPv4 as a loader needs: ARP, ping, DHCP and TFTP.
+//! As much of IPv4 as a loader needs.
 //!
-//! Frames are read and written with `smoltcp::wire`. Its interface and sockets are left out: they
-//! are a sixth of the loader's 128 KiB, and a loader holds one conversation at a time.
+//! ARP, IP, ping, UDP and DHCP are smoltcp's. TFTP and NFS sit on a [`Link`] to one server, and each gives a file
+//! that is read piece by piece, so that it need not fit in RAM.
 
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
-pub mod dhcp;
-mod frame;
+extern crate alloc;
+
+mod interface;
+mod lease;
+mod link;
+pub mod nfs;
 pub mod tftp;
 
-pub use frame::{Message, Station};
+pub use interface::{Addresses, Board, Connection, Network};
+pub use lease::Lease;
+pub use link::{Error, Link};
 pub use smoltcp::wire::{EthernetAddress, Ipv4Address};
 
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};

@@ -3,9 +3,7 @@
 
 /// The names, with a space between those that share their advice, and what to type instead.
 pub const INSTEAD: &[(&str, &str)] = &[
-    ("loadb", "use loady, and send with YMODEM rather than Kermit"),
     ("loads saves", "use loady or sendy, with a binary or ELF file"),
-    ("nfs", "use tftp; Linux can still mount its root by NFS"),
     ("bootp rarpboot", "use dhcp"),
     ("usb usbboot", "Stepstone has no USB host; use an SD card, or usbslave for the device port"),
     ("dfu fastboot ums", "use usbslave, with stepstone dnw on the host"),
@@ -26,12 +24,11 @@ pub const INSTEAD: &[(&str, &str)] = &[
     ("bootefi bootvx", "Stepstone starts Linux and bare-metal programs; see bootm and go"),
     ("date i2c eeprom gpio led mii net sf spi pci scsi ide sata nvme virtio dm", "Linux has that driver"),
     ("time timer random panic poweroff cls sspi in out", "help lists what there is"),
-    ("load", "use loady or usbslave, then install PARTITION or go ADDRESS"),
     ("loadyaffs", "use loady or usbslave, then install root"),
     ("backup", "run stepstone backup on the host"),
     ("restore", "run stepstone restore on the host"),
     ("param", "use printenv, setenv, saveenv and env default"),
-    ("part", "use mtdparts"),
+    ("part", "use mtdparts for NAND, or mmc part"),
     ("bon", "use mtdparts and nand"),
     ("mem", "use bdinfo, cp, cmp and mtest"),
     ("dump", "use md"),

@@ -7,6 +7,7 @@ mod fdt;
 mod flash;
 mod flash_info;
 mod foreign;
+mod incoming;
 mod install;
 mod loader_slots;
 mod memory;
@@ -29,7 +30,20 @@ pub static FULL: Commands = Commands {
     loader: "full",
     groups: &[
         ("Booting", &[start::COMMANDS, boot::COMMANDS, slot::COMMANDS]),
-        ("Downloading", &[serial::COMMANDS, packing::COMMANDS, net::COMMANDS, sd::COMMANDS, usb::COMMANDS]),
+        (
+            "Downloading",
+            &[
+                serial::COMMANDS,
+                packing::COMMANDS,
+                net::COMMANDS,
+                sd::files::ANY,
+                sd::files::FAT,
+                sd::files::EXT2,
+                sd::files::EXT4,
+                sd::COMMANDS,
+                usb::COMMANDS,
+            ],
+        ),
         ("Flash", &[install::COMMANDS, flash::COMMANDS, nor::COMMANDS, nor_sectors::COMMANDS]),
         ("Settings", &[settings::COMMANDS, env::COMMANDS]),
         ("Scripts", &[script::COMMANDS]),

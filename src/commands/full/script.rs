@@ -71,9 +71,11 @@ fn answer(holds: bool) -> Result<(), Failure> {
     Failure::unless_success(if holds { Status::Success } else { Status::No })
 }
 
-fn test(_: &mut Board, args: &Args) -> Result<(), Failure> {
+fn test(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let words: Vec<_> = args.from(0).collect();
-    answer(expression::test(&words, &mut |_| false)?)
+    answer(expression::test(&words, &mut |[interface, device, path]| {
+        super::sd::files::exists(board, interface, device, path)
+    })?)
 }
 
 /// The number that a word is, or that it points to with a `*`.

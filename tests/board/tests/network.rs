@@ -1,4 +1,4 @@
-//! `dhcp`, `ping` and `tftpboot` against the simulator's own server.
+//! `dhcp`, `nfs`, `ping` and `tftpboot` against the simulator's own server.
 
 use std::fs;
 use std::net::Ipv4Addr;
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 fn serve(file: &[u8]) -> (Server, TempDir) {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("f"), file).unwrap();
-    (Server::new(folder.path()).unwrap(), folder)
+    (Server::new(folder.path()).unwrap().with_nfs(folder.path()).unwrap(), folder)
 }
 
 fn holds(board: &mut Board, address: u32, file: &[u8]) -> bool {
@@ -26,33 +26,35 @@ fn a_blank_board_fetches_and_boots_a_kernel_with_one_line() {
     let (server, _folder) = serve(&kernel);
     let mut board = Board::ready();
     board.plug_network(server);
-    assert!(board.boot("tftp f; bootm").runs(&kernel));
+    assert!(board.clone().boot("tftp f; bootm").runs(&kernel));
+    assert!(board.boot("nfs 30000000 10.0.2.2:/f; bootm 30000000").runs(&kernel));
 }
 
 #[test]
-fn f21_40_mib_in_512_byte_blocks_arrive_over_a_line_that_loses_and_repeats() {
+fn forty_mib_in_512_byte_blocks_arrive_over_a_line_that_loses_and_repeats() {
     let file = kernels::noise(40 << 20);
     let (mut server, _folder) = serve(&file);
     server.tftp.block_size = None;
     let mut board = Board::ready();
     let line = board.plug_network(Lossy::new(server, 1, 0.002, 0.002));
-    board.command("tftp 30000000 f");
-    assert!(holds(&mut board, 0x3000_0000, &file));
+    line.lock().unwrap().network.tftp.announce_size = false;
+    assert!(board.command("tftp f").contains("too large for loadaddr"));
+    assert!(holds(&mut board, 0x3000_0000, &file) && board.command("echo $fileaddr") == "30000000\n");
     let line = line.lock().unwrap();
     assert!(line.lost > 100 && line.repeated > 100);
 }
 
 #[test]
-fn f21_a_file_that_would_reach_the_loader_is_stopped_whether_or_not_its_size_is_announced() {
+fn a_file_that_would_reach_the_loader_is_stopped_whether_or_not_its_size_is_announced() {
     let file = kernels::noise(0x10001);
     let (server, _folder) = serve(&file);
     let mut board = Board::ready();
     let server = board.plug_network(server);
     for announced in [true, false] {
         server.lock().unwrap().tftp.announce_size = announced;
-        board.command("tftp 33eeffff f");
-        assert!(holds(&mut board, 0x33ee_ffff, &file));
-        board.refuses("tftp 33ef0000 f", "65536 bytes are free");
+        board.command("tftp 33deffff f");
+        assert!(holds(&mut board, 0x33de_ffff, &file));
+        board.refuses("tftp 33df0000 f", "65536 bytes are free");
         board.refuses("install kernel", "download a file first");
     }
     board.refuses("tftp 33f80000 f", "outside free RAM");
@@ -60,7 +62,7 @@ fn f21_a_file_that_would_reach_the_loader_is_stopped_whether_or_not_its_size_is_
 }
 
 #[test]
-fn f22_dhcp_keeps_the_chosen_server_and_file() {
+fn dhcp_keeps_the_chosen_server_and_file() {
     let (chosen, other) = (Ipv4Addr::new(10, 0, 2, 7), Ipv4Addr::new(10, 0, 2, 9));
     let offer = |next_server, file: &[u8], options| Offer {
         address: Server::LEASE,
@@ -96,7 +98,7 @@ fn f22_dhcp_keeps_the_chosen_server_and_file() {
 }
 
 #[test]
-fn f22_without_an_answer_each_step_gives_up_and_says_what_to_check() {
+fn without_an_answer_each_step_gives_up_and_says_what_to_check() {
     let (mut server, _folder) = serve(b"");
     server.dhcp = None;
     let mut board = Board::ready();
@@ -111,14 +113,15 @@ fn f22_without_an_answer_each_step_gives_up_and_says_what_to_check() {
     board.refuses("ping 10.0.2.3", "10.0.2.3 does not answer");
     board.refuses("ping example.org", "must be like 192.168.1.10");
     board.refuses("tftp f", "set serverip");
-    board.refuses("tftp 10.0.2.2:missing", "no such file");
+    board.refuses("tftp 10.0.2.2:missing", "no such file; it says \"file not found\"");
+    board.refuses("nfs 10.0.2.2:/missing", "no such file");
+    board.refuses("nfs 10.0.2.3:/f", "10.0.2.3 does not answer");
     board.refuses("setenv tftpblocksize 9000; tftp 10.0.2.2:f", "tftpblocksize is 8 to 1468");
     board.refuses(
         "setenv netmask 255.255.255.0; setenv gatewayip 10.0.2.1; ping 10.9.9.9",
         "10.0.2.1 does not answer",
     );
     board.refuses("setenv ethaddr ff:ff:ff:ff:ff:ff; ping 10.0.2.2", "ethaddr must be");
-    board.refuses("nfs 32000000 10.0.2.2:/f", "use tftp");
 }
 
 #[test]
@@ -126,8 +129,10 @@ fn ctrl_c_or_a_pulled_cable_leaves_nothing_to_install() {
     let (server, _folder) = serve(&kernels::raw_image(3 << 20));
     let mut board = Board::ready();
     board.plug_network(server);
-    for (pulled, reason) in [(false, "Ctrl-C"), (true, "stopped sending")] {
-        board.type_line("tftp f");
+    let ready = board;
+    for (line, pulled) in [("tftp f", false), ("tftp f", true), ("nfs /f", false), ("nfs /f", true)] {
+        let (mut board, reason) = (ready.clone(), if pulled { "stopped sending" } else { "Ctrl-C" });
+        board.type_line(line);
         board.wait_for("Fetching");
         board.run_for(Duration::from_millis(30)).unwrap();
         if pulled {
@@ -138,8 +143,8 @@ fn ctrl_c_or_a_pulled_cable_leaves_nothing_to_install() {
         let log = board.wait_for_prompt();
         assert!(log.contains(reason), "{log}");
         board.refuses("install kernel", "download a file first");
+        assert!(board.flash_log().is_empty());
     }
-    assert!(board.flash_log().is_empty());
 }
 
 #[test]

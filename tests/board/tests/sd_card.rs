@@ -100,7 +100,10 @@ fn no_card_exfat_and_a_looping_chain_each_have_their_error() {
     board.set_card(Some(card(GB, true, &volume)));
     board.refuses("fatload mmc 0 32000000 g", "no such file");
     board.refuses("fatload mmc 0 33eff000 f", "outside free RAM");
-    board.refuses("fatload mmc 0:2 32000000 f", "no FAT16 or FAT32 volume");
+    board.refuses("fatload mmc 0 33dff000 f", "4096 bytes are free");
+    board.refuses("ext2load mmc 0 32000000 f", "for FAT use load");
+    board.refuses("load usb 0 32000000 f", "only from the SD card");
+    board.refuses("fatload mmc 0:2 32000000 f", "no partition 2");
     // Cluster 6 leads back to cluster 3.
     volume[512 + 2 * 6] = 3;
     board.set_card(Some(card(GB, true, &volume)));
@@ -108,6 +111,34 @@ fn no_card_exfat_and_a_looping_chain_each_have_their_error() {
     volume[3..11].copy_from_slice(b"EXFAT   ");
     board.set_card(Some(card(8 * GB, true, &volume)));
     board.refuses("fatls", "exFAT");
+}
+
+#[test]
+fn u_boots_generic_and_raw_commands_work_as_typed_and_see_a_changed_card() {
+    let (mut board, file) = (Board::ready(), kernels::noise(5000));
+    let volume = volume(FatType::Fat16, &[("boot/f", &file)]);
+    board.set_card(Some(card(GB, true, &volume)));
+    assert!(
+        board
+            .command("mmc; mmc dev 0; mmc rescan; load mmc 0:1 $loadaddr /boot/f 100 1000")
+            .contains("256 bytes")
+    );
+    assert_eq!(board.memory(LOAD_ADDRESS, 256), file[0x1000..0x1100]);
+    assert!(board.command("setenv bootfile boot/f; load mmc 0").contains("5000 bytes at 32000000"));
+    assert_eq!(board.command("ls mmc 0:auto boot"), "./\n../\nf  5000 bytes\n");
+    assert_eq!(board.command("for p in boot boot/f g; do test -e mmc 0:1 $p; echo $?; done"), "0\n0\n1\n");
+    assert_eq!(board.command("mmc part"), "mmc 0:1 from sector 001c0000, 8 MiB\n");
+    for line in ["mmc read 31000000 1c0000 900", "mmc read 0 31000000 1c0000 900"] {
+        board.put(0x3100_0000, &[0; 512]);
+        board.command(line);
+        assert!(board.memory(0x3100_0000, 0x900 * 512) == volume[..0x900 * 512]);
+    }
+    board.refuses("mmc read 31000000 1fffff 2", "past the end");
+    board.refuses("load mmc 0 32000000 boot/f 0 2000", "only 5000 bytes");
+
+    insert(&mut board, &[("g", &[0; 0x123])]);
+    assert_eq!(board.command("size mmc 0 g; echo $filesize"), "123\n");
+    board.refuses("install root", "download a file first");
 }
 
 #[test]

@@ -39,7 +39,7 @@ impl Line for Flawed<'_> {
 }
 
 #[test]
-fn f20_a_file_arrives_whole_despite_stray_text_damage_and_repeats() {
+fn a_file_arrives_whole_despite_stray_text_damage_and_repeats() {
     let (mut board, file) = (Board::ready(), kernels::noise(4500));
     begin(&mut board, "loady");
     ymodem(&mut Flawed(Cable::new(&mut board), 0), &file).unwrap();
@@ -49,7 +49,7 @@ fn f20_a_file_arrives_whole_despite_stray_text_damage_and_repeats() {
 }
 
 #[test]
-fn f20_cancelling_fails_and_leaves_nothing_to_install() {
+fn cancelling_fails_and_leaves_nothing_to_install() {
     let mut board = Board::ready();
     for cancel in ["\x03", "\x18\x18"] {
         board.download(&kernels::zimage(5000));
@@ -114,4 +114,21 @@ fn the_menu_installs_and_boots_a_kernel_by_supervivis_keys() {
     assert!(leaving.wait_for_prompt().contains("w is not offered"));
     board.send("b");
     assert!(board.entry().runs(&kernel));
+}
+
+#[test]
+fn sendy_waits_for_a_person_as_loady_does() {
+    let (mut board, file) = (Board::ready(), kernels::noise(2000));
+    board.put(LOAD_ADDRESS, &file);
+    begin(&mut board, "sendy 32000000 7d0");
+    board.run_for(Duration::from_secs(30)).unwrap();
+    let mut stopped = board.clone();
+    stopped.send("\x03");
+    assert!(stopped.wait_for_prompt().contains("cancelled"));
+
+    let mut received = Vec::new();
+    modem::receive(&mut Cable::new(&mut board), 3, 2000, &mut |piece| received.extend_from_slice(piece))
+        .unwrap();
+    assert!(received == file && !board.wait_for_prompt().contains("error"));
+    board.refuses("sendy 32000000 7d0 115200 1", "timed out");
 }

@@ -28,7 +28,7 @@ fn a_wrong_command_says_what_to_type() {
     let mut board = Board::ready();
     board.refuses("frobnicate", "try help");
     board.refuses("m", "md mw");
-    board.refuses("loadb", "use loady");
+    board.refuses("loads", "use loady");
     board.refuses("param show", "printenv");
     board.refuses("version.x", "usage:\nversion");
     board.refuses("md 3000000g", "3000000g is not a hexadecimal number");

@@ -2,13 +2,15 @@
 
 #![no_main]
 
-use stepstone_disk::plan::{Plan, Text};
+use stepstone_disk::plan::Plan;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    if let Ok(plan) = Plan::parse(file, &mut Text::new()) {
-        assert!(plan.loader.or(plan.kernel).or(plan.root).is_some());
-        for value in [plan.loader, plan.kernel, plan.root, plan.bootargs].into_iter().flatten() {
-            assert!(!value.is_empty() && !value.contains(['\0', '\r', '\n']));
+    if let Ok(plan) = Plan::parse(file, |name| name.len() == 1) {
+        let paths =
+            [plan.image, plan.loader, plan.kernel, plan.initrd, plan.device_tree, plan.program, plan.root];
+        assert!(paths.iter().flatten().all(|path| !path.is_empty()));
+        for value in paths.into_iter().flatten().chain(plan.settings.into_iter().map(|(_, value)| value)) {
+            assert!(!value.contains(['\0', '\r', '\n']));
         }
     }
 });

@@ -1,8 +1,9 @@
-//! SD cards made by sfdisk, mkfs.vfat, mkfs.exfat and mtools.
+//! SD cards made by sfdisk, mkfs.vfat, mkfs.exfat, mke2fs and mtools.
 
 use std::fs::{self, File};
+use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;
-use stepstone_board_tests::{LOAD_ADDRESS, Setup, kernels};
+use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels};
 use stepstone_interop::{program, run};
 use stepstone_sim::SdCard;
 
@@ -21,8 +22,163 @@ fn blank_card(folder: &Path, size: u64) {
     File::create(folder.join("card")).unwrap().set_len(size).unwrap();
 }
 
+fn partition(folder: &Path, table: &str) {
+    fs::write(folder.join("table"), table).unwrap();
+    run(program("sfdisk").current_dir(folder).arg("card").stdin(File::open(folder.join("table")).unwrap()));
+}
+
+fn insert(board: &mut Board, folder: &Path) {
+    board.set_card(Some(SdCard::open(&folder.join("card")).unwrap()));
+}
+
+/// Fills the folder `tree` as a root file system's /boot is filled, and returns its kernel.
+fn make_tree(folder: &Path) -> Vec<u8> {
+    let (tree, kernel) = (folder.join("tree"), kernels::zimage(1_300_000));
+    fs::create_dir_all(tree.join("boot/old")).and_then(|()| fs::create_dir(tree.join("many"))).unwrap();
+    fs::write(tree.join("boot/zImage-6.1"), &kernel).unwrap();
+    let long = format!("/boot/{}zImage", "./".repeat(40));
+    for (link, target) in [
+        ("boot/zImage", "zImage-6.1"),
+        ("boot/old/up", "../zImage"),
+        ("long", &long),
+        ("b", "boot/"),
+        ("circle", "circle"),
+    ] {
+        symlink(target, tree.join(link)).unwrap();
+    }
+    (0..400).for_each(|number| {
+        fs::write(tree.join(format!("many/file number {number}")), number.to_string()).unwrap()
+    });
+    kernel
+}
+
+/// Makes an ext volume of `size` that holds `tree`, from this `mib` of the card on.
+fn mke2fs(folder: &Path, options: &str, mib: u64, size: &str) {
+    let line = format!(
+        "mke2fs -q -F -d tree {options} -E offset={},nodiscard,lazy_journal_init card {size}",
+        mib << 20
+    );
+    tool(folder, &line.split(' ').collect::<Vec<_>>());
+}
+
+#[track_caller]
+fn loads(board: &mut Board, line: &str, file: &[u8]) {
+    board.put(LOAD_ADDRESS, &vec![0xee; file.len()]);
+    assert!(board.command(line).contains(&format!("{} bytes", file.len())));
+    assert!(board.memory(LOAD_ADDRESS, file.len()) == file, "{line}");
+}
+
 #[test]
-fn f23_a_fragmented_long_named_file_loads_from_cards_that_mkfs_and_mtools_made() {
+fn every_usual_volume_from_mke2fs_is_listed_loaded_and_booted() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    let kernel = make_tree(folder);
+    for (options, size) in [
+        ("-t ext2", "64M"),
+        ("-t ext2 -b 4096 -I 128", "900M"),
+        ("-t ext3 -b 2048", "64M"),
+        ("-t ext4", "64M"),
+        ("-t ext4 -O ^64bit,^metadata_csum", "900M"),
+        ("-t ext4 -O orphan_file,metadata_csum_seed", "60G"),
+    ] {
+        blank_card(folder, 64 * GB);
+        mke2fs(folder, options, 0, size);
+        // This gives the large directory its hash tree. Its status only says whether it changed anything.
+        program("e2fsck").args(["-fyD", "card"]).current_dir(folder).output().unwrap();
+        insert(&mut board, folder);
+        loads(&mut board, "ext2load mmc 0:1 32000000 /boot/zImage", &kernel);
+        loads(&mut board, "ext4load mmc 0 32000000 long 1001 12345", &kernel[0x12345..][..0x1001]);
+        loads(&mut board, "load mmc 0 32000000 '/many/file number 321'", b"321");
+        assert_eq!(board.command("size mmc 0:1 b/old/up; echo $filesize"), format!("{:x}\n", kernel.len()));
+        let listing = board.command("ext2ls mmc 0:1 /boot");
+        for line in ["old/\n", "zImage -> zImage-6.1\n", "zImage-6.1  1300000 bytes\n"] {
+            assert!(listing.contains(line), "{options}: {listing}");
+        }
+    }
+    assert_eq!(board.command("ls mmc 0 many").matches("file number").count(), 400);
+    for (path, reason) in
+        [("circle", "in a circle"), ("boot", "a directory"), ("BOOT/zImage", "no such file")]
+    {
+        board.refuses(&format!("load mmc 0 32000000 {path}"), reason);
+    }
+    board.refuses("fatls", "for ext use load and ls");
+    assert!(board.boot("setenv bootfile boot/zImage; ext4load mmc 0:1 && bootm").runs(&kernel));
+}
+
+#[test]
+fn volumes_are_found_in_logical_partitions_and_by_either_copy_of_a_gpt() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    let kernel = make_tree(folder);
+    let dos = "1M,9M\n10M,,E\n11M,8M\n20M,32M\n60M,32M\n";
+    let gpt =
+        "label: gpt\ncard1: start=1M, size=9M\ncard6: start=20M, size=32M\ncard12: start=60M, size=32M\n";
+    for (table, fat) in [(dos, "7"), (gpt, "c")] {
+        blank_card(folder, GB);
+        partition(folder, table);
+        mke2fs(folder, "-t ext4", 20, "32M");
+        tool(folder, &["mkfs.vfat", "-F", "16", "--offset", "122880", "card", "32768"]);
+        tool(folder, &["mcopy", "-i", "card@@60M", "table", "::"]);
+        insert(&mut board, folder);
+        assert!(board.command("mmc part").contains(&format!("mmc 0:{fat} from sector 0001e000, 32 MiB")));
+        loads(&mut board, "load mmc 0:6 32000000 boot/zImage", &kernel);
+        loads(&mut board, &format!("load mmc 0:{fat} 32000000 table"), table.as_bytes());
+        loads(&mut board, "fatload mmc 0 32000000 table", table.as_bytes());
+        board.refuses("ls mmc 0:9", "no partition 9");
+        board.refuses("ls mmc 0:1", "no FAT16, FAT32 or ext volume");
+    }
+    let card = File::options().write(true).open(folder.join("card")).unwrap();
+    card.write_all_at(b"damage", 2 * 512 + 5 * 128 + 32).unwrap();
+    loads(&mut board, "load mmc 0:6 32000000 boot/zImage", &kernel);
+    card.write_all_at(b"damage", GB - 500).unwrap();
+    board.refuses("ls", "GPT is damaged");
+}
+
+#[test]
+fn a_volume_that_was_not_unmounted_is_read_with_its_journal_where_that_can_be_done() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    fs::create_dir(folder.join("tree")).and_then(|()| fs::write(folder.join("tree/f"), "old")).unwrap();
+    fs::write(folder.join("new"), [&b"new"[..], &[0; 1021]].concat()).unwrap();
+    for (options, journal, content) in
+        [("-t ext4", "-c -v 3", b"new"), ("-t ext4 -O ^64bit", "-c", b"old"), ("-t ext3", "", b"old")]
+    {
+        blank_card(folder, 32 << 20);
+        mke2fs(folder, options, 0, "32M");
+        let block = tool(folder, &["debugfs", "-R", "bmap f 0", "card"]);
+        fs::write(folder.join("script"), format!("jo {journal}\njw -b {} new\njc\n", block.trim())).unwrap();
+        tool(folder, &["debugfs", "-w", "-f", "script", "card"]);
+        assert!(tool(folder, &["dumpe2fs", "-h", "card"]).contains("needs_recovery"));
+        insert(&mut board, folder);
+        loads(&mut board, "load mmc 0 32000000 f", content);
+    }
+}
+
+#[test]
+fn a_damaged_ext_volume_ends_in_a_message_at_the_prompt() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    make_tree(folder);
+    for (damage, reason) in [
+        ("sif long size 0x7fffffff", "run e2fsck"),
+        ("sif boot block[0] 0xfffffff", "run e2fsck"),
+        ("sif boot/zImage-6.1 block[IND] 0xfffffff", "run e2fsck"),
+        ("sif boot/zImage-6.1 size 0x100000000", "smaller than 4 GiB"),
+        ("zap_block -f boot -p 0x41 0", "run e2fsck"),
+        ("ssv blocks_count 0x7fffffff", "too large or has unusual features"),
+        ("ssv log_block_size 20", "too large or has unusual features"),
+        ("feature inline_data", "too large or has unusual features"),
+    ] {
+        blank_card(folder, 32 << 20);
+        mke2fs(folder, "-t ext2", 0, "32M");
+        tool(folder, &["debugfs", "-w", "-R", damage, "card"]);
+        insert(&mut board, folder);
+        board.refuses("ext2load mmc 0 32000000 long", reason);
+    }
+}
+
+#[test]
+fn a_fragmented_long_named_file_loads_from_cards_that_mkfs_and_mtools_made() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     let file = kernels::noise(500_001);
@@ -39,8 +195,7 @@ fn f23_a_fragmented_long_named_file_loads_from_cards_that_mkfs_and_mtools_made()
         // FAT goes in the second partition, after one for Linux.
         let start = if partitioned { size / 8 * 5 / 512 } else { 0 };
         if partitioned {
-            fs::write(folder.join("table"), format!("2048,8192,83\n{start},,c\n")).unwrap();
-            run(program("sfdisk").arg(folder.join("card")).stdin(File::open(folder.join("table")).unwrap()));
+            partition(folder, &format!("2048,8192,83\n{start},,c\n"));
         }
         let cluster = if bits == "16" { "64" } else { "8" };
         let kib = (size - start * 512).min(if bits == "16" { GB } else { size }) / 1024;
@@ -70,19 +225,19 @@ fn f23_a_fragmented_long_named_file_loads_from_cards_that_mkfs_and_mtools_made()
         if bits == "32" {
             // Forgets where free space starts, so that mtools fills the gaps here too.
             let card = File::options().write(true).open(folder.join("card")).unwrap();
-            std::os::unix::fs::FileExt::write_all_at(&card, &[0xff; 4], (start + 1) * 512 + 492).unwrap();
+            card.write_all_at(&[0xff; 4], (start + 1) * 512 + 492).unwrap();
         }
         let path = format!("::boot files/{NAME}");
         mtools(&["mcopy", "file", &path]);
         assert_eq!(mtools(&["mshowfat", &path]).matches('<').count(), 3, "it is in three fragments");
 
-        board.set_card(Some(SdCard::open(&folder.join("card")).unwrap()));
+        insert(&mut board, folder);
         board.put(LOAD_ADDRESS, &vec![0; file.len()]);
         assert_eq!(board.command("fatls"), "boot files/\nboot.scr  40000 bytes\nUPPER.TXT  40000 bytes\n");
         assert!(board.command("fatls mmc 0 'boot files'").contains(NAME));
         fs::write(folder.join("ini"), format!("kernel = boot files/{NAME}")).unwrap();
         mtools(&["mcopy", "ini", "::stepstone.ini"]);
-        board.set_card(Some(SdCard::open(&folder.join("card")).unwrap()));
+        insert(&mut board, folder);
         // Noise is no kernel, but it has been loaded by the time that is noticed.
         assert!(board.try_command("mmc boot").contains("500001 bytes"));
         assert!(board.memory(LOAD_ADDRESS, file.len()) == file, "FAT{bits} on {size} bytes");
@@ -90,7 +245,7 @@ fn f23_a_fragmented_long_named_file_loads_from_cards_that_mkfs_and_mtools_made()
 }
 
 #[test]
-fn f23_exfat_and_fat12_are_refused_with_the_remedy() {
+fn exfat_and_fat12_are_refused_with_the_remedy() {
     let folder = tempfile::tempdir().unwrap();
     let mut board = Setup::default().prompt();
     for (format, reason) in [
@@ -99,7 +254,7 @@ fn f23_exfat_and_fat12_are_refused_with_the_remedy() {
     ] {
         blank_card(folder.path(), 32 << 20);
         tool(folder.path(), format);
-        board.set_card(Some(SdCard::open(&folder.path().join("card")).unwrap()));
+        insert(&mut board, folder.path());
         board.refuses("fatls", reason);
     }
 }
@@ -119,7 +274,7 @@ fn a_root_larger_than_ram_installs_from_a_card() {
     tool(folder, &["mkfs.vfat", "-F", "32", "card"]);
     tool(folder, &["mcopy", "-i", "card", "root", "stepstone.ini", "::"]);
     let mut board = Setup::default().prompt();
-    board.set_card(Some(SdCard::open(&folder.join("card")).unwrap()));
+    insert(&mut board, folder);
     board.command("mmc install");
     assert!(board.nand().data(0x56_0000, root.len()) == root);
 }

@@ -99,7 +99,7 @@ fn equipped_board(folder: &Path) -> Board {
     volume.unmount().unwrap();
 
     let mut board = Setup::default().prompt();
-    board.plug_network(Server::new(folder).unwrap());
+    board.plug_network(Server::new(folder).unwrap().with_nfs(folder).unwrap());
     board.set_card(Some(SdCard::open(&card).unwrap()));
     board.download(&kernel);
     board

@@ -6,6 +6,7 @@ use crate::table::{Report, ms, percent, times};
 use anyhow::{Result, ensure};
 use std::fs::{self, File};
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use stepstone_board_tests::{Board, Cable, LOAD_ADDRESS, Setup};
 use stepstone_interop::{program, run};
@@ -63,73 +64,121 @@ fn loady(file: &[u8], rate: u32) -> Result<Duration> {
     Ok(board.now() - start)
 }
 
-pub fn network_and_card(report: &mut Report, loaders: &[Loader], linux: &Linux) -> Result<()> {
-    let note = "The reference zImage, with default settings. TFTP is timed from the request, so without the wait \
-                for the link; `fatload` (FAT32) from Enter, on a card that `mmc init` has started.";
-    report.table("Ethernet and SD card", note, &["Loader", "`tftp`, ms", "`fatload`, ms", "Stepstone is"]);
-    let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join("f"), &linux.zimage)?;
-    make_card(folder.path())?;
-    let mut ours = None;
-    for loader in loaders.iter().filter(|loader| matches!(loader.habit, Habit::Ours | Habit::UBoot)) {
-        let mut board = loader.setup(Conditions::USUAL).start();
-        let server = board.plug_network(Stopwatch { server: Server::new(folder.path())?, asked: None });
-        board.set_card(Some(SdCard::open(&folder.path().join("card"))?));
-        let prompt = if loader.habit == Habit::Ours { PROMPT } else { U_BOOT_PROMPT };
-        if loader.habit == Habit::Ours {
-            drop(board.stop_at_prompt())
-        } else {
-            stop_u_boot(&mut board)?
+/// Each command, with where the file goes. The card has FAT32 in partition 1 and ext2 in partition 2.
+const DOWNLOADS: [(&str, &str); 4] = [
+    ("tftp", "tftp 31000000 "),
+    ("nfs", "nfs 31000000 10.0.2.2:/boot/"),
+    ("fatload", "fatload mmc 1 31000000 "),
+    ("ext2load", "ext2load mmc 0:2 31000000 /"),
+];
+const SMALL_FILE: usize = 16 << 10;
+
+/// FriendlyARM's U-Boot has no `ext2load`, so that is measured on `with_ext2`, another build.
+pub fn network_and_card(
+    report: &mut Report,
+    loaders: &[Loader],
+    with_ext2: Option<&Loader>,
+    linux: &Linux,
+) -> Result<()> {
+    let note = "The reference zImage and its first 16 KiB, with default settings. The network is timed from the first IP \
+                packet, so without the wait for the link; the card from Enter, after `mmcinit`. U-Boot is FriendlyARM's, \
+                but 1.3.2 for `ext2load`.";
+    report.table(
+        "Ethernet and SD card",
+        note,
+        &["Command", "File, KiB", "Stepstone, ms", "U-Boot, ms", "Stepstone is"],
+    );
+    let (folder, files) =
+        (tempfile::tempdir()?, [("small", &linux.zimage[..SMALL_FILE]), ("large", &linux.zimage)]);
+    make_files(folder.path(), &files)?;
+    let u_boot = loaders.iter().find(|loader| loader.habit == Habit::UBoot);
+    let start =
+        |loader: Option<&Loader>| loader.map(|loader| Downloader::new(loader, folder.path())).transpose();
+    let (mut ours, mut u_boot, mut with_ext2) =
+        (Downloader::new(&loaders[0], folder.path())?, start(u_boot)?, start(with_ext2)?);
+    for (command, line) in DOWNLOADS {
+        for (name, file) in files {
+            let (line, peer) =
+                (format!("{line}{name}"), if command == "ext2load" { &mut with_ext2 } else { &mut u_boot });
+            let (time, theirs) =
+                (ours.time(&line, file)?, peer.as_mut().map(|peer| peer.time(&line, file)).transpose()?);
+            let [theirs, ratio] = theirs.map(|theirs| [ms(theirs), times(theirs, time)]).unwrap_or_default();
+            report.row(&[format!("`{command}`"), (file.len() >> 10).to_string(), ms(time), theirs, ratio]);
         }
-        let mut enter = |line: &str, address: Option<u32>| -> Result<_> {
-            let times = command(&mut board, line, prompt);
-            let arrived =
-                address.is_none_or(|address| board.memory(address, linux.zimage.len()) == linux.zimage);
-            ensure!(arrived, "{}: `{line}` failed:\n{}", loader.name, board.transcript());
-            Ok(times)
-        };
-        enter("setenv ipaddr 10.0.2.15; setenv serverip 10.0.2.2; mmc init", None)?;
-        let (_, end) = enter("tftp 31000000 f", Some(0x3100_0000))?;
-        let tftp = end - server.lock().expect("only we hold it").asked.unwrap_or_default();
-        let (start, end) = enter("fatload mmc 1 32000000 f", Some(0x3200_0000))?;
-        let (our_tftp, our_card) = *ours.get_or_insert((tftp, end - start));
-        let ratios = format!("{}, {}", times(tftp, our_tftp), times(end - start, our_card));
-        let ratios = if loader.habit == Habit::Ours { String::new() } else { ratios };
-        report.row(&[loader.name.clone(), ms(tftp), ms(end - start), ratios]);
     }
     Ok(())
 }
 
-/// When the command started and when it ended.
-fn command(board: &mut Board, line: &str, prompt: &str) -> (Duration, Duration) {
-    board.type_line(line);
-    let start = board.now();
-    board.wait_for(prompt);
-    (start, board.now())
+/// A loader at its prompt, with a network and a card.
+struct Downloader {
+    board: Board,
+    prompt: &'static str,
+    server: Arc<Mutex<Stopwatch>>,
 }
 
-fn make_card(folder: &Path) -> Result<()> {
+impl Downloader {
+    fn new(loader: &Loader, folder: &Path) -> Result<Self> {
+        let mut board = loader.setup(Conditions::USUAL).start();
+        let server = Server::new(&folder.join("boot"))?.with_nfs(folder)?;
+        let server = board.plug_network(Stopwatch { server, started: None });
+        board.set_card(Some(SdCard::open(&folder.join("card"))?));
+        let prompt = if loader.is_ours() { PROMPT } else { U_BOOT_PROMPT };
+        if loader.is_ours() {
+            board.stop_at_prompt();
+        } else {
+            stop_u_boot(&mut board)?;
+        }
+        for line in ["setenv ipaddr 10.0.2.15; setenv serverip 10.0.2.2", "mmcinit", "mmc init"] {
+            board.type_line(line);
+            board.wait_for(prompt);
+        }
+        Ok(Self { board, prompt, server })
+    }
+
+    fn time(&mut self, line: &str, file: &[u8]) -> Result<Duration> {
+        const ADDRESS: u32 = 0x3100_0000;
+        self.board.put(ADDRESS, &vec![0; file.len()]);
+        self.board.type_line(line);
+        let entered = self.board.now();
+        self.board.wait_for(self.prompt);
+        ensure!(
+            self.board.memory(ADDRESS, file.len()) == file,
+            "`{line}` failed:\n{}",
+            self.board.transcript()
+        );
+        Ok(self.board.now() - self.server.lock().expect("only we hold it").started.take().unwrap_or(entered))
+    }
+}
+
+fn make_files(folder: &Path, files: &[(&str, &[u8])]) -> Result<()> {
+    fs::create_dir(folder.join("boot"))?;
+    files.iter().try_for_each(|(name, bytes)| fs::write(folder.join("boot").join(name), bytes))?;
     File::create(folder.join("card"))?.set_len(1 << 30)?;
-    fs::write(folder.join("table"), "2048,,c\n")?;
+    fs::write(folder.join("table"), "1M,511M,c\n512M,,83\n")?;
     run(program("sfdisk").current_dir(folder).arg("card").stdin(File::open(folder.join("table"))?));
-    run(program("mkfs.vfat").current_dir(folder).args(["-F", "32", "--offset", "2048", "card"]));
-    run(program("mcopy").current_dir(folder).args(["-i", "card@@1M", "f", "::f"]));
+    // U-Boot 1.3.2 knows only inodes of 128 bytes.
+    for line in [
+        "mkfs.vfat -F 32 --offset 2048 card 523264",
+        "mcopy -i card@@1M boot/small boot/large ::",
+        "mke2fs -t ext2 -I 128 -d boot -E offset=536870912 -F card 512M",
+    ] {
+        let words: Vec<_> = line.split(' ').collect();
+        run(program(words[0]).current_dir(folder).args(&words[1..]));
+    }
     Ok(())
 }
 
-/// Notes when the board last asked for a file.
+/// Notes when the board first sends an IP packet.
 struct Stopwatch {
     server: Server,
-    asked: Option<Duration>,
+    started: Option<Duration>,
 }
 
 impl Network for Stopwatch {
     fn send(&mut self, now: Duration, frame: &[u8]) {
-        let before = self.server.tftp.requests.len();
+        const IP: [u8; 2] = [8, 0];
+        self.started = self.started.or((frame[12..14] == IP).then_some(now));
         self.server.send(now, frame);
-        if self.server.tftp.requests.len() > before {
-            self.asked = Some(now);
-        }
     }
 
     fn receive(&mut self, now: Duration) -> Option<Frame> {

@@ -15,7 +15,7 @@ pub const KERNEL_OFFSET: u32 = 0x6_0000;
 pub const COUNTDOWN: &str = "autoboot";
 
 /// How U-Boot's prompt ends.
-pub const U_BOOT_PROMPT: &str = "]# ";
+pub const U_BOOT_PROMPT: &str = "# ";
 
 /// The board that a loader is measured on.
 #[derive(Clone, Copy)]

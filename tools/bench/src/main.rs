@@ -34,6 +34,9 @@ struct Options {
     /// FriendlyARM's U-Boot, which boots a zImage from 0x60000; measured as shipped, and reading only the kernel's length
     #[arg(long, value_name = "FILE")]
     u_boot: Option<PathBuf>,
+    /// A U-Boot for the Mini2440 that has `ext2load`, such as 1.3.2; only that command is measured on it
+    #[arg(long, value_name = "FILE")]
+    u_boot_ext2: Option<PathBuf>,
     /// barebox for the Mini2440, at most 256 KiB; it is set up from its shell, and named after the file
     #[arg(long, value_name = "FILE")]
     barebox: Vec<PathBuf>,
@@ -90,6 +93,9 @@ fn main() -> Result<()> {
         return commands::measure(&mut Report::default(), linux, true);
     }
 
+    let with_ext2 =
+        options.u_boot_ext2.as_ref().map(|path| Loader::read("U-Boot for `ext2load`", Habit::UBoot, path));
+    let with_ext2 = with_ext2.transpose()?;
     let report = &mut Report::default();
     let mut chart = String::new();
     for part in
@@ -105,13 +111,17 @@ fn main() -> Result<()> {
             }
             Part::Commands => commands::measure(report, linux, false)?,
             Part::Serial => cables::serial(report, linux)?,
-            Part::Cables => cables::network_and_card(report, loaders, linux)?,
+            Part::Cables => cables::network_and_card(report, loaders, with_ext2.as_ref(), linux)?,
             Part::Runtime => runtime::measure(report)?,
             Part::Host => host::measure(report)?,
         }
     }
     report.table("The images measured", "As they were given.", &["Loader", "Bytes", "SHA-256"]);
-    for loader in loaders.iter().filter(|loader| !matches!(loader.habit, Habit::CutVboot | Habit::CutUBoot)) {
+    for loader in loaders
+        .iter()
+        .chain(&with_ext2)
+        .filter(|loader| !matches!(loader.habit, Habit::CutVboot | Habit::CutUBoot))
+    {
         report.row(&[loader.name.clone(), loader.image.len().to_string(), loader.sha256()]);
     }
     options.update.map_or(Ok(()), |page| update(&page, report, &chart))

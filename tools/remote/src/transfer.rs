@@ -80,14 +80,17 @@ impl Link<'_> {
     pub(crate) fn download(&mut self, length: usize, crc: u32) -> Result<Vec<u8>, Error> {
         self.command(&format!("lz4 {FILE:x} {PACKED:x} {length:x}"))?;
         let mut bytes = vec![0; length];
-        self.transfer(&|rate| format!("sendy {PACKED:x} $filesize {rate}"), &mut |line, _| {
-            let mut packed = Vec::new();
-            modem::receive(line, START_SECONDS, 2 * CHUNK as u32, &mut |piece| {
-                packed.extend_from_slice(piece)
-            })?;
-            let whole = unpack::lz4(&mut &packed[..], &mut bytes) == Ok(length) && crc32(&bytes) == crc;
-            if whole { Ok(()) } else { Err(modem::Error::Noisy) }
-        })?;
+        self.transfer(
+            &|rate| format!("sendy {PACKED:x} $filesize {rate} {START_SECONDS}"),
+            &mut |line, _| {
+                let mut packed = Vec::new();
+                modem::receive(line, START_SECONDS, 2 * CHUNK as u32, &mut |piece| {
+                    packed.extend_from_slice(piece)
+                })?;
+                let whole = unpack::lz4(&mut &packed[..], &mut bytes) == Ok(length) && crc32(&bytes) == crc;
+                if whole { Ok(()) } else { Err(modem::Error::Noisy) }
+            },
+        )?;
         Ok(bytes)
     }
 

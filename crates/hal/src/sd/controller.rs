@@ -4,7 +4,7 @@ use crate::clock::Clocks;
 use crate::register::{ReadOnly, Register, block};
 use crate::time::{delay_us, wait_until};
 use bitflags::bitflags;
-use stepstone_disk::{Error, SECTOR};
+use stepstone_io::sectors::{Error, SECTOR};
 
 /// All accesses are words.
 #[repr(C)]

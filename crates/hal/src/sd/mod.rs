@@ -4,11 +4,11 @@ mod controller;
 
 use crate::gpio::{Function, Pin, PinId, Port};
 use crate::peripherals::SdUnit;
-use crate::time::{Instant, delay_ms};
+use crate::time::{Instant, delay_ms, delay_us};
 use controller::{MAX_SECTORS, Reply, command, reply_word};
 use core::marker::PhantomData;
 use core::ops::Range;
-use stepstone_disk::{Disk, Error, SECTOR};
+use stepstone_io::sectors::{Disk, Error, SECTOR};
 
 /// The clock, the command line and the four data lines, on port E.
 const PINS: Range<u8> = 5..11;
@@ -20,6 +20,7 @@ const SELECT_CARD: u8 = 7;
 const SEND_IF_COND: u8 = 8;
 const SEND_CSD: u8 = 9;
 const STOP_TRANSMISSION: u8 = 12;
+const SEND_STATUS: u8 = 13;
 const SET_BLOCKLEN: u8 = 16;
 const READ_SINGLE_BLOCK: u8 = 17;
 const READ_MULTIPLE_BLOCK: u8 = 18;
@@ -37,7 +38,12 @@ const POWERED_UP: u32 = 1 << 31;
 const FOUR_LINES: u32 = 2;
 /// Where a card's address stands in arguments and replies.
 const ADDRESS: u32 = 0xFFFF_0000;
+/// In the reply to `SEND_STATUS`: the card's state, and the one in which it waits for a read.
+const STATE: u32 = 0xF << 9;
+const TRANSFER_STATE: u32 = 4 << 9;
 
+/// At least 74 clocks come before the first command.
+const FIRST_CLOCKS_US: u32 = 200;
 const IDENTIFY_HZ: u32 = 400_000;
 const FULL_SPEED_HZ: u32 = 25_000_000;
 /// A transfer that fails is tried again at half the clock, down to this.
@@ -45,41 +51,72 @@ const SLOWEST_HZ: u32 = FULL_SPEED_HZ / 4;
 /// A card takes at most a second to power up.
 const POWER_UP_MS: u32 = 1500;
 
-/// A card that is ready to be read. Dropping it stops its clock.
+/// The card in the slot. Dropping it stops its clock.
 pub struct Card<'a> {
     sectors: u32,
     high_capacity: bool,
+    /// What the card answers to, once it has been set up.
+    address: Option<u32>,
     hz: u32,
     _unit: PhantomData<&'a mut SdUnit>,
 }
 
 impl<'a> Card<'a> {
     /// Wakes the card in the slot. An empty slot is known by its silence, in a few milliseconds.
-    pub fn new(_unit: &'a mut SdUnit) -> Result<Self, Error> {
-        let mut card = Self { sectors: 0, high_capacity: false, hz: FULL_SPEED_HZ, _unit: PhantomData };
+    pub fn new(unit: &'a mut SdUnit) -> Result<Self, Error> {
+        let mut card = Self::at_rest(unit);
+        card.wake().map(|()| card)
+    }
+
+    /// Whatever is in the slot, with no sectors until it is woken.
+    pub fn at_rest(_unit: &'a mut SdUnit) -> Self {
+        Self { sectors: 0, high_capacity: false, address: None, hz: FULL_SPEED_HZ, _unit: PhantomData }
+    }
+
+    /// Makes the card in the slot ready. One that has stayed there since it was last woken is ready at once.
+    pub fn wake(&mut self) -> Result<(), Error> {
         for number in PINS {
             // SAFETY: these pins come with the token.
             unsafe { Pin::steal(PinId::new(Port::E, number)) }.set_function(Function::Peripheral);
         }
         controller::reset();
         controller::set_clock(IDENTIFY_HZ);
-        // At least 74 clocks come before the first command.
+        delay_us(FIRST_CLOCKS_US);
+        // A card that was taken out has lost its power and its address, so it does not answer this.
+        let status = self.address.and_then(|address| command(SEND_STATUS, address, Reply::Short).ok());
+        self.hz = FULL_SPEED_HZ;
+        if status.is_some_and(|status| status & STATE == TRANSFER_STATE) {
+            controller::set_clock(self.hz);
+            return Ok(());
+        }
+        (self.address, self.sectors) = (None, 0);
+        self.set_up()
+    }
+
+    /// Stops the card's clock until it is woken again.
+    pub fn rest(&mut self) {
+        controller::reset();
+    }
+
+    fn set_up(&mut self) -> Result<(), Error> {
+        // A card that has just been put in may take a millisecond to come to life.
         delay_ms(1);
         command(GO_IDLE_STATE, 0, Reply::None)?;
         // A card that is still resetting would miss the next command, and pass for one from before SDHC.
         delay_ms(1);
-        card.high_capacity = power_up()? & HIGH_CAPACITY != 0;
+        self.high_capacity = power_up()? & HIGH_CAPACITY != 0;
 
         command(ALL_SEND_CID, 0, Reply::Long)?;
         let address = command(SEND_RELATIVE_ADDR, 0, Reply::Short)? & ADDRESS;
         command(SEND_CSD, address, Reply::Long)?;
-        card.sectors = sector_count(card.high_capacity, reply_word(1), reply_word(2));
+        self.sectors = sector_count(self.high_capacity, reply_word(1), reply_word(2));
         command(SELECT_CARD, address, Reply::Short)?;
-        controller::set_clock(card.hz);
+        controller::set_clock(self.hz);
         command(APP_CMD, address, Reply::Short)?;
         command(SET_BUS_WIDTH, FOUR_LINES, Reply::Short)?;
         command(SET_BLOCKLEN, SECTOR as u32, Reply::Short)?;
-        Ok(card)
+        self.address = Some(address);
+        Ok(())
     }
 
     /// Its size in sectors.
@@ -105,7 +142,7 @@ impl<'a> Card<'a> {
 impl Disk for Card<'_> {
     fn read(&mut self, mut first: u32, sectors: &mut [[u8; SECTOR]]) -> Result<(), Error> {
         if sectors.len() as u32 > self.sectors.saturating_sub(first) {
-            return Err(Error::NoVolume);
+            return Err(Error::PastTheEnd);
         }
         for run in sectors.chunks_mut(MAX_SECTORS) {
             while let Err(error) = self.transfer(first, run) {
@@ -126,7 +163,7 @@ impl Disk for Card<'_> {
 
 impl Drop for Card<'_> {
     fn drop(&mut self) {
-        controller::reset();
+        self.rest();
     }
 }
 

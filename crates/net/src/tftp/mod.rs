@@ -1,4 +1,4 @@
-//! A TFTP client that knows nothing of sockets or clocks: packets and the time go in, packets come out.
+//! A TFTP client.
 //!
 //! It reads files (RFC 1350) and asks for `blksize` (RFC 2348), `tsize` (RFC 2349) and `windowsize`
 //! (RFC 7440). A repeated block is never answered; only our own timer repeats an acknowledgement,
@@ -6,8 +6,10 @@
 
 mod packet;
 
+use crate::link::{self, Advice, Link, Silence, Spill};
+use alloc::string::String;
 use core::ops::RangeInclusive;
-use packet::{Outgoing, Packet, Refusal};
+use packet::{Packet, Refusal};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// Where servers listen for requests.
@@ -18,13 +20,6 @@ pub const MAX_NAME: usize = 255;
 pub const BLOCK_SIZES: RangeInclusive<u32> = 8..=1468;
 /// Window sizes that may be asked for.
 pub const WINDOW_SIZES: RangeInclusive<u32> = 1..=64;
-
-/// A repeated request starts a second transfer on the server, so it is not hurried.
-const REPEAT_REQUEST_MS: u32 = 1000;
-/// The first wait for a missing block. It doubles up to the wait for a request.
-const REPEAT_ACK_MS: u32 = 50;
-/// Long enough for a server that ignores repeated acknowledgements to resend three times.
-const GIVE_UP_MS: u32 = 15_000;
 
 /// How a file is cut up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +38,10 @@ impl Options {
 }
 
 /// Why a download failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
+    /// The network could not be used.
+    Link(link::Error),
     /// The file name is empty, too long or holds a NUL.
     Name,
     /// An option is outside [`BLOCK_SIZES`] or [`WINDOW_SIZES`].
@@ -53,73 +50,60 @@ pub enum Error {
     NoAnswer,
     /// The server fell silent part-way.
     Stalled,
-    /// The server has no such file.
-    NotFound,
-    /// The server may not hand the file out.
-    Denied,
-    /// The server gave up, with this error code.
-    Server(u16),
+    /// The server gave up, with this error code and this text, made printable.
+    Refused(u16, String),
     /// The server sent options or blocks that were not agreed, or not the size that it announced.
     Protocol,
-    /// The file is larger than the room for it.
-    TooLarge {
-        /// The room, in bytes.
-        room: usize,
-    },
+}
+
+impl From<link::Error> for Error {
+    fn from(error: link::Error) -> Self {
+        Self::Link(error)
+    }
 }
 
 impl uDisplay for Error {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        f.write_str(match *self {
+        f.write_str(match self {
+            Self::Link(error) => return error.fmt(f),
             Self::Name => "a file name is 1 to 255 bytes",
             Self::Options => "tftpblocksize is 8 to 1468, tftpwindowsize 1 to 64",
             Self::NoAnswer => "no answer: check serverip, the TFTP server and its firewall",
             Self::Stalled => "the server stopped sending: check the cable",
-            Self::NotFound => "the server has no such file",
-            Self::Denied => "the server denies access: check the path and its permissions",
             Self::Protocol => "the server sent other sizes than agreed",
-            Self::Server(code) => return uwrite!(f, "the server gave up with TFTP error {}", code as usize),
-            Self::TooLarge { room } => return uwrite!(f, "file too large: {} bytes are free there", room),
+            Self::Refused(code, text) => {
+                match *code {
+                    Refusal::NOT_FOUND => f.write_str("the server has no such file"),
+                    Refusal::DENIED => {
+                        f.write_str("the server denies access: check the path and its permissions")
+                    }
+                    _ => uwrite!(f, "the server gave up with TFTP error {}", u32::from(*code)),
+                }?;
+                return if text.is_empty() { Ok(()) } else { uwrite!(f, "; it says \"{}\"", text.as_str()) };
+            }
         })
     }
 }
 
-/// One file on its way into memory.
-///
-/// Call [`receive`](Self::receive) with each datagram from the server's address, [`tick`](Self::tick)
-/// as time passes, and send whatever [`outgoing`](Self::outgoing) gives, also after the end or an error.
-pub struct Download<'a> {
-    name: &'a str,
-    target: &'a mut [u8],
-    /// `None` once the server has refused all options.
-    asked: Option<Options>,
-    agreed: Options,
-    /// Known from the first answer on.
-    server_port: Option<u16>,
-    announced: Option<usize>,
-    received: usize,
-    last_block: u16,
-    unacknowledged: u32,
-    gap_reported: bool,
-    finished: bool,
-    silent_ms: u32,
-    repeat_at_ms: u32,
-    due: bool,
-    packet: Outgoing,
+/// A file on its way from the server. If it is dropped before its end, the server is told to stop sending.
+pub struct File<'a> {
+    link: &'a mut dyn Link,
+    transfer: Transfer<'a>,
+    silence: Silence,
+    spill: Spill,
 }
 
-impl<'a> Download<'a> {
-    /// Asks for `name`. Nothing outside `target` is ever written.
-    pub fn new(name: &'a str, target: &'a mut [u8], options: Options) -> Result<Self, Error> {
+impl<'a> File<'a> {
+    /// Asks for `name`, and waits for the server's first answer.
+    pub fn open(link: &'a mut dyn Link, name: &'a str, options: Options) -> Result<Self, Error> {
         if name.is_empty() || name.len() > MAX_NAME || name.bytes().any(|byte| byte == 0) {
             return Err(Error::Name);
         }
         if !BLOCK_SIZES.contains(&options.block_size) || !WINDOW_SIZES.contains(&options.window_size) {
             return Err(Error::Options);
         }
-        let mut download = Self {
+        let transfer = Transfer {
             name,
-            target,
             asked: Some(options),
             agreed: Options::PLAIN,
             server_port: None,
@@ -129,74 +113,113 @@ impl<'a> Download<'a> {
             unacknowledged: 0,
             gap_reported: false,
             finished: false,
-            silent_ms: 0,
-            repeat_at_ms: REPEAT_REQUEST_MS,
-            due: false,
-            packet: Outgoing::default(),
+            must_speak: false,
         };
-        download.repeat();
-        Ok(download)
-    }
-
-    /// Bytes that have arrived.
-    pub fn received(&self) -> usize {
-        self.received
-    }
-
-    /// Whether the whole file has arrived.
-    pub fn is_finished(&self) -> bool {
-        self.finished
-    }
-
-    /// The datagram to send now, if any, and the server's port for it.
-    pub fn outgoing(&mut self) -> Option<(u16, &[u8])> {
-        core::mem::take(&mut self.due).then(|| (self.server_port.unwrap_or(SERVER_PORT), self.packet.bytes()))
-    }
-
-    /// Tells the server to stop sending.
-    pub fn cancel(&mut self) {
-        self.packet.abort();
-        self.due = self.server_port.is_some();
-    }
-
-    /// Lets `elapsed_ms` pass.
-    pub fn tick(&mut self, elapsed_ms: u32) -> Result<(), Error> {
-        self.silent_ms = self.silent_ms.saturating_add(elapsed_ms);
-        if self.silent_ms >= GIVE_UP_MS {
-            return Err(if self.server_port.is_some() { Error::Stalled } else { Error::NoAnswer });
+        let mut file = Self { link, transfer, silence: Silence::AT_THE_START, spill: Spill::default() };
+        file.speak()?;
+        while file.transfer.server_port.is_none() {
+            file.step(&mut &mut [][..])?;
         }
-        if self.silent_ms >= self.repeat_at_ms {
-            self.repeat_at_ms = self.silent_ms + self.silent_ms.min(REPEAT_REQUEST_MS);
-            self.repeat();
-        }
-        Ok(())
+        Ok(file)
     }
 
-    /// Takes a datagram that came from the server's `port`. What belongs to no transfer of ours is ignored.
-    pub fn receive(&mut self, port: u16, datagram: &[u8]) -> Result<(), Error> {
+    /// The file's size, if the server has announced it. One of 4 GiB or more counts as `u32::MAX`.
+    pub fn size(&self) -> Option<u32> {
+        self.transfer.announced
+    }
+
+    /// Fills `into`, or as much of it as the file has left. Returns how much that was.
+    pub fn read(&mut self, mut into: &mut [u8]) -> Result<usize, Error> {
+        let room = into.len();
+        self.spill.empty(&mut into);
+        while !into.is_empty() && !self.transfer.finished {
+            self.step(&mut into)?;
+        }
+        Ok(room - into.len())
+    }
+
+    /// Deals with one datagram, or with the lack of one.
+    fn step(&mut self, into: &mut &mut [u8]) -> Result<(), Error> {
+        let news = match self.link.receive()? {
+            Some((port, datagram)) => self.transfer.take(port, datagram)?,
+            None => None,
+        };
+        match news {
+            Some(bytes) => {
+                self.spill.pass(bytes, into);
+                self.silence = Silence::UNDER_WAY;
+            }
+            None => match self.silence.lasts_until(self.link.now_ms()) {
+                Advice::Wait => {}
+                Advice::Repeat => self.transfer.must_speak = true,
+                Advice::GiveUp if self.transfer.server_port.is_some() => return Err(Error::Stalled),
+                Advice::GiveUp => return Err(Error::NoAnswer),
+            },
+        }
+        if self.transfer.must_speak { self.speak() } else { Ok(()) }
+    }
+
+    /// Says where we stand. The server's next window starts from there.
+    fn speak(&mut self) -> Result<(), Error> {
+        let transfer = &mut self.transfer;
+        (transfer.unacknowledged, transfer.must_speak) = (0, false);
+        Ok(match transfer.server_port {
+            Some(port) => self.link.send(port, &packet::acknowledgement(transfer.last_block)),
+            None => self.link.send(SERVER_PORT, packet::request(transfer.name, transfer.asked).as_bytes()),
+        }?)
+    }
+}
+
+impl Drop for File<'_> {
+    fn drop(&mut self) {
+        if let Some(port) = self.transfer.server_port.filter(|_| !self.transfer.finished) {
+            self.link.send(port, &packet::ABORT).ok();
+        }
+    }
+}
+
+/// How far a file has come.
+struct Transfer<'a> {
+    name: &'a str,
+    /// `None` once the server has refused all options.
+    asked: Option<Options>,
+    agreed: Options,
+    /// Known from the first answer on.
+    server_port: Option<u16>,
+    announced: Option<u32>,
+    received: u32,
+    last_block: u16,
+    unacknowledged: u32,
+    gap_reported: bool,
+    finished: bool,
+    must_speak: bool,
+}
+
+impl Transfer<'_> {
+    /// The file's next bytes, if the datagram moves the transfer on. What belongs to no transfer of ours is ignored.
+    fn take<'d>(&mut self, port: u16, datagram: &'d [u8]) -> Result<Option<&'d [u8]>, Error> {
         let started = self.server_port.is_some();
-        if self.finished || self.server_port.is_some_and(|ours| ours != port) {
-            return Ok(());
-        }
-        match Packet::parse(datagram) {
+        match Packet::parse(datagram).filter(|_| self.server_port.is_none_or(|ours| ours == port)) {
             Some(Packet::Data { block, data }) if started || block == 1 => {
                 self.server_port = Some(port);
-                self.take_block(block, data)
+                Ok(self.take_block(block, data.len() as u32)?.then_some(data))
             }
             // QEMU's server sends block 1 first and its options afterwards, when they no longer matter.
             Some(Packet::Options(list)) if !started => {
                 self.server_port = Some(port);
-                self.take_options(list)
+                self.take_options(list).map(|()| Some(&[][..]))
             }
-            Some(Packet::Error(Refusal::NOT_FOUND)) => Err(Error::NotFound),
-            Some(Packet::Error(Refusal::DENIED)) => Err(Error::Denied),
-            Some(Packet::Error(Refusal::OPTIONS)) if !started && self.asked.is_some() => {
-                self.asked = None;
-                self.repeat();
-                Ok(())
+            Some(Packet::Error(Refusal { code: Refusal::OPTIONS, .. }))
+                if !started && self.asked.is_some() =>
+            {
+                (self.asked, self.must_speak) = (None, true);
+                Ok(None)
             }
-            Some(Packet::Error(Refusal(code))) => Err(Error::Server(code)),
-            _ => Ok(()),
+            Some(Packet::Error(refusal)) => {
+                self.finished = true;
+                Err(Error::Refused(refusal.code, refusal.printable_text()))
+            }
+            _ => Ok(None),
         }
     }
 
@@ -209,63 +232,34 @@ impl<'a> Download<'a> {
         {
             return Err(Error::Protocol);
         }
-        self.agreed = agreed;
         // Servers that cannot tell the size echo our zero.
-        self.announced = (size != 0).then_some(size as usize);
-        if size as usize > self.target.len() {
-            return Err(Error::TooLarge { room: self.target.len() });
-        }
-        self.made_progress();
-        self.repeat();
+        (self.agreed, self.announced, self.must_speak) = (agreed, (size != 0).then_some(size), true);
         Ok(())
     }
 
-    fn take_block(&mut self, block: u16, data: &[u8]) -> Result<(), Error> {
+    /// Whether the block is the next one.
+    fn take_block(&mut self, block: u16, length: u32) -> Result<bool, Error> {
         let ahead = u32::from(block.wrapping_sub(self.last_block));
         // After 65535 most servers count on from 0 and some from 1. Inside a window
         // that could be a lost block 0, but in lock step it cannot.
         let skipped_zero = self.last_block == u16::MAX && block == 1 && self.agreed.window_size == 1;
         if ahead != 1 && !skipped_zero {
             if (2..=self.agreed.window_size).contains(&ahead) && !self.gap_reported {
-                self.gap_reported = true;
-                self.repeat();
+                (self.gap_reported, self.must_speak) = (true, true);
             }
-            return Ok(());
+            return Ok(false);
         }
 
-        let room = self.target.len();
-        let end = self.received + data.len();
-        let last = data.len() < self.agreed.block_size as usize;
-        if data.len() > self.agreed.block_size as usize
-            || last && self.announced.is_some_and(|size| size != end)
+        let end = self.received.saturating_add(length);
+        let last = length < self.agreed.block_size;
+        if length > self.agreed.block_size
+            || self.announced.is_some_and(|size| end > size || last && end < size)
         {
             return Err(Error::Protocol);
         }
-        self.target.get_mut(self.received..end).ok_or(Error::TooLarge { room })?.copy_from_slice(data);
-        self.received = end;
-        self.last_block = block;
-        self.finished = last;
+        (self.received, self.last_block, self.finished, self.gap_reported) = (end, block, last, false);
         self.unacknowledged += 1;
-        self.made_progress();
-        if last || self.unacknowledged == self.agreed.window_size {
-            self.repeat();
-        }
-        Ok(())
-    }
-
-    fn made_progress(&mut self) {
-        self.gap_reported = false;
-        self.silent_ms = 0;
-        self.repeat_at_ms = REPEAT_ACK_MS;
-    }
-
-    /// Says where we stand. The server's next window starts from there.
-    fn repeat(&mut self) {
-        match self.server_port {
-            Some(_) => self.packet.acknowledge(self.last_block),
-            None => self.packet.request(self.name, self.asked),
-        }
-        self.unacknowledged = 0;
-        self.due = true;
+        self.must_speak = last || self.unacknowledged == self.agreed.window_size;
+        Ok(true)
     }
 }

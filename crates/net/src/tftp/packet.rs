@@ -1,6 +1,7 @@
 //! TFTP's packets: a big-endian opcode, then a number or NUL-terminated words.
 
 use super::{MAX_NAME, Options};
+use alloc::string::String;
 use ufmt::uwrite;
 
 const READ_REQUEST: u8 = 1;
@@ -9,20 +10,35 @@ const ACKNOWLEDGE: u8 = 4;
 const ERROR: u8 = 5;
 const OPTIONS: u8 = 6;
 
-/// The code in an error packet.
-#[derive(PartialEq, Eq)]
-pub struct Refusal(pub u16);
+/// Error 0, "not defined", with an empty text.
+pub const ABORT: [u8; 5] = [0, ERROR, 0, 0, 0];
 
-impl Refusal {
-    pub const NOT_FOUND: Self = Self(1);
-    pub const DENIED: Self = Self(2);
-    pub const OPTIONS: Self = Self(8);
+/// An error packet.
+pub struct Refusal<'a> {
+    pub code: u16,
+    pub text: &'a [u8],
+}
+
+impl Refusal<'_> {
+    pub const NOT_FOUND: u16 = 1;
+    pub const DENIED: u16 = 2;
+    pub const OPTIONS: u16 = 8;
+
+    /// A line's worth of the text, with nothing in it that a terminal would obey.
+    pub fn printable_text(&self) -> String {
+        const LONGEST: usize = 160;
+        let text = self.text.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii();
+        text.iter()
+            .take(LONGEST)
+            .map(|&byte| if matches!(byte, b' '..=b'~') { byte.into() } else { '?' })
+            .collect()
+    }
 }
 
 /// What a server sends.
 pub enum Packet<'a> {
     Data { block: u16, data: &'a [u8] },
-    Error(Refusal),
+    Error(Refusal<'a>),
     Options(&'a [u8]),
 }
 
@@ -32,7 +48,9 @@ impl<'a> Packet<'a> {
             [0, DATA, high, low, ref data @ ..] => {
                 Some(Self::Data { block: u16::from_be_bytes([high, low]), data })
             }
-            [0, ERROR, high, low, ..] => Some(Self::Error(Refusal(u16::from_be_bytes([high, low])))),
+            [0, ERROR, high, low, ref text @ ..] => {
+                Some(Self::Error(Refusal { code: u16::from_be_bytes([high, low]), text }))
+            }
             [0, OPTIONS, ref list @ ..] => Some(Self::Options(list)),
             _ => None,
         }
@@ -62,44 +80,17 @@ pub fn parse_options(list: &[u8]) -> Option<(Options, u32)> {
     Some((options, size))
 }
 
-/// The last packet that the client built. The buffer holds the longest request, so no write fails.
-#[derive(Default)]
-pub struct Outgoing(heapless::Vec<u8, { MAX_NAME + 64 }>);
-
-impl Outgoing {
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
+/// The request for a file, whose name is at most [`MAX_NAME`] bytes, so that all of it fits.
+pub fn request(name: &str, options: Option<Options>) -> heapless::String<{ MAX_NAME + 64 }> {
+    let mut request = heapless::String::new();
+    uwrite!(request, "\0{}{}\0octet\0", char::from(READ_REQUEST), name).ok();
+    if let Some(Options { block_size, window_size }) = options {
+        uwrite!(request, "tsize\x000\0blksize\0{}\0windowsize\0{}\0", block_size, window_size).ok();
     }
-
-    pub fn request(&mut self, name: &str, options: Option<Options>) {
-        self.start(&[0, READ_REQUEST]);
-        let Ok(()) = uwrite!(self, "{}\0octet\0", name);
-        if let Some(Options { block_size, window_size }) = options {
-            let Ok(()) = uwrite!(self, "tsize\x000\0blksize\0{}\0windowsize\0{}\0", block_size, window_size);
-        }
-    }
-
-    pub fn acknowledge(&mut self, block: u16) {
-        let [high, low] = block.to_be_bytes();
-        self.start(&[0, ACKNOWLEDGE, high, low]);
-    }
-
-    /// Error 0, "not defined", with an empty message.
-    pub fn abort(&mut self) {
-        self.start(&[0, ERROR, 0, 0, 0]);
-    }
-
-    fn start(&mut self, bytes: &[u8]) {
-        self.0.clear();
-        self.0.extend_from_slice(bytes).ok();
-    }
+    request
 }
 
-impl ufmt::uWrite for Outgoing {
-    type Error = core::convert::Infallible;
-
-    fn write_str(&mut self, text: &str) -> Result<(), Self::Error> {
-        self.0.extend_from_slice(text.as_bytes()).ok();
-        Ok(())
-    }
+pub fn acknowledgement(block: u16) -> [u8; 4] {
+    let [high, low] = block.to_be_bytes();
+    [0, ACKNOWLEDGE, high, low]
 }

@@ -1,7 +1,7 @@
 //! The receiving end.
 
-use super::frame::{self, ACK, CAN, EOT, LONG, NAK, QUIET, SHORT, SOH, START, STX, TRIES};
-use super::{Error, Line};
+use super::frame::{self, ACK, CAN, EOT, LONG, NAK, SHORT, SOH, START, STX, TRIES};
+use crate::line::{self, Error, Line, QUIET};
 use stepstone_io::text::CTRL_C;
 
 /// How long to wait for a byte before asking again, in milliseconds.
@@ -125,7 +125,7 @@ impl Receiver<'_> {
                 _ => {}
             }
             // These two have no checksum. Only silence after them shows that they are not part of a damaged block.
-            return match (first, frame::discard(self.line, QUIET)) {
+            return match (first, line::discard(self.line, QUIET)) {
                 (EOT, 0) => Ok(Packet::End),
                 (CTRL_C, 0) => Err(Error::Cancelled),
                 _ => Err(Error::Noisy),
@@ -140,7 +140,7 @@ impl Receiver<'_> {
         let mut crc = 0;
         for byte in self.block.iter_mut().take(length) {
             *byte = next()?;
-            crc = frame::crc16(crc, *byte);
+            crc = line::crc16(crc, *byte);
         }
         (crc.to_be_bytes() == [next()?, next()?] && number == !inverted)
             .then_some(Packet::Block { number, length })
@@ -159,10 +159,7 @@ fn announced_size(header: &[u8; LONG]) -> Result<Option<u32>, Error> {
     if header[0] == 0 {
         return Err(Error::NotOneFile);
     }
-    let digits =
-        header.iter().skip_while(|&&byte| byte != 0).skip(1).take_while(|byte| byte.is_ascii_digit());
-    let size =
-        digits.fold(0u32, |size, digit| size.saturating_mul(10).saturating_add(u32::from(digit - b'0')));
+    let size = header.split(|&byte| byte == 0).nth(1).map_or(0, line::leading_number);
     // Senders that read from a pipe announce 0.
     Ok((size != 0).then_some(size))
 }

@@ -1,12 +1,18 @@
 //! The sending end.
 
 use super::frame::{self, ACK, CAN, EOT, LONG, NAK, PADDING, SHORT, SOH, START, STX, TRIES};
-use super::{Error, Line};
+use crate::line::{self, Error, Line};
 use heapless::{String, Vec};
+use stepstone_io::text::CTRL_C;
 
-/// How long to wait for an answer, in milliseconds. Receivers ask again sooner than this, so the
-/// two ends never repeat themselves at the same moment.
-const PATIENCE: u32 = 5000;
+const SECOND: u32 = 1000;
+/// How many seconds to wait for an answer, at least and at most. The receiver should ask again sooner, so that the
+/// two ends never repeat themselves at the same moment. Ours does after a second, and lrzsz after up to 14.
+const LEAST_PATIENCE: u32 = 5;
+const MOST_PATIENCE: u32 = 20;
+/// The pause before a block is sent again, in milliseconds. lrzsz empties its input just *after* it asks for a block,
+/// so on a busy host it throws away the start of one that comes at once.
+const PAUSE: u32 = 400;
 
 /// More bytes than this in place of an answer are text: the receiver has quit, and a shell would get our blocks.
 const STRAYS: usize = 8;
@@ -19,20 +25,35 @@ pub struct Sender<'a> {
     batch: bool,
     /// The receiver is of the oldest kind, as supervivi is, and wants short blocks with a sum instead of the CRC.
     sums: bool,
+    /// In seconds.
+    patience: u32,
 }
 
 impl<'a> Sender<'a> {
     /// Waits for an XMODEM receiver. The file arrives padded to a multiple of 128 bytes.
     pub fn xmodem(line: &'a mut dyn Line) -> Result<Self, Error> {
-        let mut sender = Self { line, pending: Vec::new(), number: 1, batch: false, sums: false };
-        sender.sums = sender.await_one_of(&[START, NAK], LONG)? == NAK;
+        let mut sender = Self {
+            line,
+            pending: Vec::new(),
+            number: 1,
+            batch: false,
+            sums: false,
+            patience: LEAST_PATIENCE,
+        };
+        sender.sums = sender.await_one_of(&[START, NAK], LONG, LEAST_PATIENCE)? == NAK;
         Ok(sender)
     }
 
     /// Waits for a YMODEM receiver and announces `size` bytes.
     pub fn ymodem(line: &'a mut dyn Line, size: u32) -> Result<Self, Error> {
-        let mut sender = Self { line, pending: Vec::new(), number: 0, batch: true, sums: false };
-        sender.await_start()?;
+        Self::ymodem_within(line, size, LEAST_PATIENCE)
+    }
+
+    /// The same for a receiver that has `seconds` to begin, as one does that a person must start.
+    pub fn ymodem_within(line: &'a mut dyn Line, size: u32, seconds: u32) -> Result<Self, Error> {
+        let patience = seconds.clamp(LEAST_PATIENCE, MOST_PATIENCE);
+        let mut sender = Self { line, pending: Vec::new(), number: 0, batch: true, sums: false, patience };
+        sender.await_one_of(&[START], LONG, seconds)?;
         let mut header = String::<SHORT>::new();
         // A short name and ten digits always fit.
         let _ = ufmt::uwrite!(header, "file\0{}", size);
@@ -58,11 +79,14 @@ impl<'a> Sender<'a> {
             self.block(block, PADDING)?;
         }
         self.deliver(&[EOT])?;
-        if self.batch {
-            self.await_start()?;
-            self.header(&[])?;
+        if !self.batch {
+            return Ok(());
         }
-        Ok(())
+        // The file has arrived, so a receiver may leave without another word.
+        match self.await_start().and_then(|()| self.header(&[])) {
+            Err(Error::Silent) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     fn header(&mut self, text: &[u8]) -> Result<(), Error> {
@@ -77,7 +101,7 @@ impl<'a> Sender<'a> {
         packet[3..][..data.len()].copy_from_slice(data);
         let (mut crc, mut sum) = (0, 0u8);
         for &byte in &packet[3..][..length] {
-            (crc, sum) = (frame::crc16(crc, byte), sum.wrapping_add(byte));
+            (crc, sum) = (line::crc16(crc, byte), sum.wrapping_add(byte));
         }
         let check: &[u8] = if self.sums { &[sum] } else { &crc.to_be_bytes() };
         packet[3 + length..][..check.len()].copy_from_slice(check);
@@ -90,13 +114,13 @@ impl<'a> Sender<'a> {
         let mut silences = 0;
         for attempt in 0..TRIES {
             // An old answer must not be taken for the answer to this.
-            frame::discard(self.line, 0);
+            line::discard(self.line, if attempt == 0 { 0 } else { PAUSE });
             self.line.write(packet);
-            let mut answer = self.await_one_of(&[ACK, NAK, START], STRAYS);
+            let mut answer = self.await_one_of(&[ACK, NAK, START], STRAYS, self.patience);
             // lrzsz refuses a garbled long block before its end, and takes the rest as the start of another.
             // The two ends get back in step only if it is left to ask again.
             if attempt % 2 == 1 && matches!(answer, Ok(NAK | START)) {
-                answer = match self.await_one_of(&[ACK, NAK, START], STRAYS) {
+                answer = match self.await_one_of(&[ACK, NAK, START], STRAYS, LEAST_PATIENCE) {
                     Err(Error::Silent) => answer,
                     later => later,
                 };
@@ -113,14 +137,15 @@ impl<'a> Sender<'a> {
     }
 
     fn await_start(&mut self) -> Result<(), Error> {
-        self.await_one_of(&[START], LONG).map(drop)
+        self.await_one_of(&[START], LONG, self.patience).map(drop)
     }
 
-    /// Waits for one of `answers` among the next `limit` bytes.
-    fn await_one_of(&mut self, answers: &[u8], limit: usize) -> Result<u8, Error> {
+    /// Waits for one of `answers` among the next `limit` bytes, each of which may take `seconds`.
+    fn await_one_of(&mut self, answers: &[u8], limit: usize, seconds: u32) -> Result<u8, Error> {
         let mut previous = 0;
         for _ in 0..limit {
-            match self.line.read(PATIENCE).ok_or(Error::Silent)? {
+            match (0..seconds).find_map(|_| self.line.read(SECOND)).ok_or(Error::Silent)? {
+                CTRL_C => return Err(Error::Cancelled),
                 CAN if previous == CAN => return Err(Error::Cancelled),
                 byte if answers.contains(&byte) => return Ok(byte),
                 byte => previous = byte,

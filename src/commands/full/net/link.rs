@@ -1,129 +1,104 @@
-//! The board on the network, for the length of one command.
+//! Joining the network, by the settings or by DHCP, for the length of one command.
 
-use crate::board::console;
+use crate::board::{Board, console};
 use crate::commands::Failure;
 use crate::error::Text;
 use crate::{errors, println};
-use smoltcp::phy::{Device, RxToken, TxToken};
 use stepstone_hal::dm9000::Dm9000;
-use stepstone_hal::peripherals::EthernetUnit;
 use stepstone_hal::time::Instant;
-use stepstone_net::{self as net, Dotted, EthernetAddress, Ipv4Address, Message, Station};
+use stepstone_net::{self as net, Addresses, Dotted, EthernetAddress, Ipv4Address, Lease};
 use stepstone_storage::settings::Settings;
 use ufmt::uwrite;
 
-errors! {
-    enum Error {
-        NoLink => "no link: check the Ethernet cable",
-        NoAnswer(host: Dotted) => "{} does not answer: check it, ipaddr and netmask",
-        Ethaddr => "ethaddr must be like 02:00:00:00:00:01",
-        NotAnAddress(what: Text, text: Text) => "{} must be like 192.168.1.10, not {}",
-    }
-}
-
 /// Negotiation takes two or three seconds.
 const LINK_TIMEOUT_MS: u32 = 8000;
-const REPEAT_MS: u32 = 1000;
-const ARP_TRIES: u32 = 5;
-/// An answer on the local network comes sooner than this, so sleeping starts only afterwards.
-const STAY_AWAKE_US: u32 = 2000;
-/// The driver has no use for the time.
-const ANY_TIME: smoltcp::time::Instant = smoltcp::time::Instant::ZERO;
 
-/// Is told each message for the board, and says whether it was the one awaited.
-pub type Listener<'a> = &'a mut dyn FnMut(Station, Message) -> bool;
-
-pub struct Link<'a> {
-    chip: Dm9000<'a>,
-    pub board: Station,
-    last_sent: Instant,
+errors! {
+    enum Error {
+        InUse => "the network is in use",
+        NoLink => "no link: check the Ethernet cable",
+        Mac => "ethaddr must be like 02:00:00:00:00:01",
+        Address(what: &'static str, text: Text) => "{} must be like 192.168.1.10, not {}",
+    }
 }
 
-impl<'a> Link<'a> {
-    /// Starts the chip and waits for the cable. The board has no IP address yet.
-    pub fn open(unit: &'a mut EthernetUnit, settings: &mut Settings) -> Result<Self, Failure> {
-        let mac = own_mac(settings)?;
-        let chip = Dm9000::new(unit, mac)?;
-        let start = Instant::now();
-        while !chip.has_link() {
-            if start.elapsed_ms() > LINK_TIMEOUT_MS {
-                return Err(Error::NoLink.into());
-            }
-            console::check_interrupt()?;
-            console::sleep();
-        }
-        Ok(Self { chip, board: Station { mac, ip: Ipv4Address::UNSPECIFIED }, last_sent: start })
+pub type Network<'a> = net::Network<Dm9000<'a>, Console>;
+
+/// What a command does on the network.
+pub type Job<'a> = &'a mut dyn FnMut(&mut Board, &mut Network) -> Result<(), Failure>;
+
+/// The clock and the keyboard.
+pub struct Console;
+
+impl net::Board for Console {
+    fn now_ms(&self) -> u32 {
+        Instant::now().as_ms()
     }
 
-    pub fn send(&mut self, peer: &Station, message: &Message) {
-        if let Some(sender) = self.chip.transmit(ANY_TIME) {
-            sender.consume(message.frame_len(), |frame| self.board.write(peer, message, frame));
-        }
-        self.last_sent = Instant::now();
+    fn is_interrupted(&mut self) -> bool {
+        console::check_interrupt().is_err()
     }
 
-    /// Gives `listener` one message, if there is one, and returns what it said.
-    pub fn poll(&mut self, listener: Listener) -> bool {
-        let Some((frame, _)) = self.chip.receive(ANY_TIME) else {
-            if self.last_sent.elapsed_us() > STAY_AWAKE_US {
-                console::sleep();
-            }
-            return false;
+    fn sleep(&mut self) {
+        console::sleep();
+    }
+}
+
+/// Runs `job` with the address in `ipaddr`, or with one from DHCP if there is none or the command `wants_lease`.
+pub fn join(board: &mut Board, wants_lease: bool, job: Job) -> Result<(), Failure> {
+    let mac = own_mac(&mut board.settings)?;
+    // The driver borrows the chip, and the job needs the rest of the board.
+    let mut unit = board.cables.ethernet.take().ok_or(Error::InUse)?;
+    let outcome = Dm9000::new(&mut unit, mac).map_err(Failure::from).and_then(|chip| {
+        await_link(&chip)?;
+        let network = &mut Network::new(chip, Console, mac, fresh_number());
+        let settings = &mut board.settings;
+        let addresses = match if wants_lease { None } else { address(settings, "ipaddr")? } {
+            Some(own) => Addresses {
+                own,
+                netmask: address(settings, "netmask")?,
+                gateway: address(settings, "gatewayip")?,
+            },
+            None => keep_lease(network.take_lease()?, settings)?,
         };
-        let mut asker = None;
-        let awaited = frame.consume(|frame| {
-            self.board.read(frame).is_some_and(|(peer, message)| {
-                asker = matches!(message, Message::ArpRequest).then_some(peer);
-                listener(peer, message)
-            })
-        });
-        if let Some(peer) = asker {
-            self.send(&peer, &Message::ArpReply);
-        }
-        awaited
-    }
+        network.configure(addresses)?;
+        job(board, network)
+    });
+    board.cables.ethernet = Some(unit);
+    outcome
+}
 
-    /// Sends `message` once a second until `listener` has its answer. False if it never came.
-    pub fn ask(
-        &mut self,
-        peer: &Station,
-        message: &Message,
-        tries: u32,
-        listener: Listener,
-    ) -> Result<bool, Failure> {
-        for _ in 0..tries {
-            self.send(peer, message);
-            let deadline = Instant::now().plus_ms(REPEAT_MS);
-            while !deadline.has_passed() {
-                console::check_interrupt()?;
-                if self.poll(listener) {
-                    return Ok(true);
-                }
-            }
+fn await_link(chip: &Dm9000) -> Result<(), Failure> {
+    let start = Instant::now();
+    while !chip.has_link() {
+        if start.elapsed_ms() > LINK_TIMEOUT_MS {
+            return Err(Error::NoLink.into());
         }
-        Ok(false)
+        console::check_interrupt()?;
+        console::sleep();
     }
+    Ok(())
+}
 
-    /// Finds where to send frames for `ip`: to its owner, or to the gateway if it is on another network.
-    pub fn find(&mut self, ip: Ipv4Address, settings: &Settings) -> Result<Station, Failure> {
-        let netmask = address(settings, "netmask")?.map_or(0, Ipv4Address::to_bits);
-        let remote = (ip.to_bits() ^ self.board.ip.to_bits()) & netmask != 0;
-        let hop = address(settings, "gatewayip")?.filter(|_| remote).unwrap_or(ip);
-        let mut found = Station { ip, ..Station::BROADCAST };
-        let mut listener = |peer: Station, message: Message| {
-            found.mac = peer.mac;
-            matches!(message, Message::ArpReply) && peer.ip == hop
-        };
-        if !self.ask(
-            &Station { ip: hop, ..Station::BROADCAST },
-            &Message::ArpRequest,
-            ARP_TRIES,
-            &mut listener,
-        )? {
-            return Err(Error::NoAnswer(Dotted(hop)).into());
+/// The network's facts replace the old ones. What to boot is the user's choice, and is only filled in.
+fn keep_lease(lease: Lease, settings: &mut Settings) -> Result<Addresses, Failure> {
+    let Addresses { own, netmask, gateway } = lease.addresses;
+    let server = address(settings, "serverip")?.unwrap_or(lease.server);
+    for (name, address) in
+        [("ipaddr", Some(own)), ("netmask", netmask), ("gatewayip", gateway), ("serverip", Some(server))]
+    {
+        match address {
+            Some(address) => settings.set(name, &Dotted(address).text())?,
+            None => settings.remove(name),
         }
-        Ok(found)
     }
+    for (name, value) in [("bootfile", &lease.file), ("rootpath", &lease.root_path)] {
+        if let (None, Some(value)) = (settings.get(name), value) {
+            settings.set(name, value)?;
+        }
+    }
+    println!("DHCP gave the address {}", Dotted(own));
+    Ok(lease.addresses)
 }
 
 /// The address in `ethaddr`. The board has no serial number, so without one it makes up a locally administered
@@ -133,21 +108,26 @@ fn own_mac(settings: &mut Settings) -> Result<EthernetAddress, Failure> {
         let mut text = heapless::String::<17>::new();
         // Six bytes always fit.
         let _ = text.push_str("02:53");
-        for byte in super::fresh_number().to_be_bytes() {
+        for byte in fresh_number().to_be_bytes() {
             let _ = uwrite!(text, ":{:02x}", u32::from(byte));
         }
         settings.set("ethaddr", &text)?;
         println!("Made up ethaddr {}; saveenv keeps it", text.as_str());
     }
-    settings.get("ethaddr").and_then(net::parse_mac).ok_or_else(|| Error::Ethaddr.into())
+    Ok(settings.get("ethaddr").and_then(net::parse_mac).ok_or(Error::Mac)?)
 }
 
 /// The address in a setting, if that is set.
-pub fn address(settings: &Settings, name: &str) -> Result<Option<Ipv4Address>, Failure> {
+pub fn address(settings: &Settings, name: &'static str) -> Result<Option<Ipv4Address>, Failure> {
     settings.get(name).map(|text| parse_address(name, text)).transpose()
 }
 
 /// Reads an address that the user gave as `what`.
-pub fn parse_address(what: &str, text: &str) -> Result<Ipv4Address, Failure> {
-    net::parse_ip(text).ok_or_else(|| Error::NotAnAddress(what.into(), text.into()).into())
+pub fn parse_address(what: &'static str, text: &str) -> Result<Ipv4Address, Failure> {
+    Ok(net::parse_ip(text).ok_or_else(|| Error::Address(what, text.into()))?)
+}
+
+/// A number that differs from one command to the next.
+pub fn fresh_number() -> u32 {
+    Instant::now().as_us() as u32
 }

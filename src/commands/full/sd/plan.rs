@@ -1,17 +1,21 @@
 //! Doing what a card's install file asks for.
 
-use super::{load, read, signal};
+use super::files::{Stored, mount};
+use super::{signal, slot};
 use crate::board::Board;
+use crate::board::console::Progress;
 use crate::boot::stop;
 use crate::commands::Failure;
+use crate::commands::full::incoming::{self, Origin};
 use crate::commands::full::loader_slots::confirm_giving_way;
 use crate::commands::watch::watched;
 use crate::commands::{Scripts, loader};
 use crate::error::Text;
 use crate::{errors, println};
+use alloc::string::String;
 use stepstone_disk::plan::{self, Action, Plan};
-use stepstone_disk::{Error, Volume};
-use stepstone_hal::sd::Card;
+use stepstone_disk::{Error, Kind, Volume};
+use stepstone_io::sectors;
 use stepstone_storage::install::{Install, PIECE_SIZE};
 use stepstone_storage::settings;
 
@@ -19,14 +23,11 @@ errors! {
     enum Refusal {
         NoFile(path: Text) => "the card has no {}",
         NoKernel => "it names no kernel",
-        LongPath => "that path is too long",
     }
 }
 
 /// Where the install file is looked for: under our name, then where Superboot has it.
 const PLACES: [&str; 2] = ["stepstone.ini", "images/FriendlyARM.ini"];
-
-type Path = heapless::Vec<u8, 512>;
 
 /// An install file as it was read.
 struct Found<'a> {
@@ -45,7 +46,7 @@ pub fn unattended(board: &mut Board, shell: &dyn Scripts) -> bool {
         return false;
     }
     match Found::look(board, None) {
-        Err(Error::NoCard | Error::NotFound) => return false,
+        Err(Error::Card(sectors::Error::NoCard) | Error::NotFound) => return false,
         Err(error) => {
             println!("SD card: {}", error);
             return false;
@@ -70,14 +71,13 @@ pub fn on_request(
 
 impl<'a> Found<'a> {
     fn look(board: &mut Board, path: Option<&'a str>) -> Result<Self, Error> {
-        let mut card = Card::new(&mut board.cables.sd)?;
-        let mut volume = Volume::mount(&mut card, 0)?;
+        let volume = Volume::mount(&slot::wake(board)?.0, 0, Kind::Fat)?;
         for path in path.map_or(PLACES, |path| [path; 2]) {
             match volume.open(path.as_bytes()) {
                 Err(Error::NotFound) => {}
                 file => {
                     let mut found = Self { path, bytes: [0; _], length: 0 };
-                    found.length = volume.read(&mut file?, &mut found.bytes)?;
+                    found.length = file?.read(&mut found.bytes)?;
                     return Ok(found);
                 }
             }
@@ -87,36 +87,36 @@ impl<'a> Found<'a> {
 
     fn obey(&self, board: &mut Board, shell: &dyn Scripts, asked: Option<Action>) -> Result<(), Failure> {
         println!("Following {} on the SD card", self.path);
-        let mut text = plan::Text::new();
-        let plan = Plan::parse(&self.bytes[..self.length], &mut text);
+        let plan = Plan::parse(&self.bytes[..self.length], |_| false);
+        let is_quiet = plan.as_ref().is_ok_and(|plan| plan.quiet);
         let outcome = plan.map_err(Failure::from).and_then(|plan| match asked.unwrap_or(plan.action) {
             Action::Run => self.boot(board, shell, &plan),
             Action::Install => self.install(board, &plan, asked.is_some()),
         });
         if asked != Some(Action::Run) {
-            let beeper = plan.map_or(true, |plan| plan.beeper).then_some(&mut board.cables.beeper);
+            let beeper = (!is_quiet).then_some(&mut board.cables.beeper);
             signal::finished(outcome.is_ok(), beeper);
         }
         outcome
     }
 
     fn boot(&self, board: &mut Board, shell: &dyn Scripts, plan: &Plan) -> Result<(), Failure> {
-        let kernel = plan.kernel.ok_or(Refusal::NoKernel)?;
-        load(board, 0, None, &self.beside(kernel)?, u32::MAX)?;
-        if let Some(bootargs) = plan.bootargs {
-            board.settings.set("bootargs", bootargs)?;
+        let kernel = plan.kernel.as_deref().ok_or(Refusal::NoKernel)?;
+        load(board, None, &self.beside(kernel))?;
+        for (name, value) in &plan.settings {
+            board.settings.set(name, value)?;
         }
         shell.run(board, "bootm")
     }
 
     fn install(&self, board: &mut Board, plan: &Plan, attended: bool) -> Result<(), Failure> {
         // The loader goes last: until then, a failure leaves a board that still boots to its prompt.
-        let files = [("kernel", plan.kernel), ("root", plan.root), ("loader", plan.loader)];
+        let files = [("kernel", &plan.kernel), ("root", &plan.root), ("loader", &plan.loader)];
         board.forget_download();
         signal::working();
         for pass in [Pass::Check, Pass::Write] {
             for (partition, name) in files {
-                if let Some(name) = name {
+                if let Some(name) = name.as_deref() {
                     println!(
                         "{} {}: {}",
                         if pass == Pass::Check { "Checking" } else { "Installing" },
@@ -124,19 +124,19 @@ impl<'a> Found<'a> {
                         name
                     );
                     match partition {
-                        "loader" => copy_loader(board, &self.beside(name)?, pass)?,
-                        _ => copy(board, &self.beside(name)?, partition, pass, attended)?,
+                        "loader" => copy_loader(board, &self.beside(name), pass)?,
+                        _ => copy(board, &self.beside(name), partition, pass, attended)?,
                     }
                 }
             }
             if pass == Pass::Check && attended && plan.loader.is_some() {
                 loader::confirm()?;
             }
-            if let Some(bootargs) = plan.bootargs {
-                board.settings.set("bootargs", bootargs)?;
+            for (name, value) in &plan.settings {
+                board.settings.set(name, value)?;
             }
         }
-        if plan.bootargs.is_some() {
+        if !plan.settings.is_empty() {
             settings::save_only(board.flash.chip()?, &board.settings, &["bootargs"])?;
         }
         println!("Installed. Set switch S2 to NAND and press reset.");
@@ -144,16 +144,17 @@ impl<'a> Found<'a> {
     }
 
     /// The path of `name`, which starts from the install file's directory unless it starts with a slash.
-    fn beside(&self, name: &str) -> Result<Path, Failure> {
-        let is_slash = |byte: &u8| matches!(byte, b'/' | b'\\');
-        let (own, name) = (self.path.as_bytes(), name.as_bytes());
-        let slash = own.iter().rposition(is_slash).filter(|_| !name.first().is_some_and(is_slash));
-        let mut path = Path::new();
-        for part in [&own[..slash.map_or(0, |slash| slash + 1)], name] {
-            path.extend_from_slice(part).map_err(|_| Refusal::LongPath)?;
-        }
-        Ok(path)
+    fn beside(&self, name: &str) -> String {
+        let is_slash = |byte| matches!(byte, b'/' | b'\\');
+        let slash =
+            self.path.bytes().rposition(is_slash).filter(|_| !name.bytes().next().is_some_and(is_slash));
+        String::from(self.path.get(..slash.map_or(0, |slash| slash + 1)).unwrap_or("")) + name
     }
+}
+
+fn load(board: &mut Board, address: Option<u32>, path: &str) -> Result<(), Failure> {
+    let volume = mount(board, "mmc", "0", Kind::Fat)?;
+    incoming::download(board, &Stored::new(&volume, path), address)
 }
 
 /// Every file is read twice, so that nothing is erased unless all of them are readable, sound and small enough.
@@ -163,8 +164,8 @@ enum Pass {
     Write,
 }
 
-fn copy_loader(board: &mut Board, path: &[u8], pass: Pass) -> Result<(), Failure> {
-    load(board, 0, Some(board.ram.free().start), path, u32::MAX)?;
+fn copy_loader(board: &mut Board, path: &str, pass: Pass) -> Result<(), Failure> {
+    load(board, Some(board.ram.free().start), path)?;
     let file = board.download()?;
     board.forget_download();
     match pass {
@@ -174,26 +175,25 @@ fn copy_loader(board: &mut Board, path: &[u8], pass: Pass) -> Result<(), Failure
 }
 
 /// Takes a file through RAM, in pieces if it is larger than that.
-fn copy(board: &mut Board, path: &[u8], partition: &str, pass: Pass, attended: bool) -> Result<(), Failure> {
-    let mut card = Card::new(&mut board.cables.sd)?;
-    let mut volume = Volume::mount(&mut card, 0)?;
-    let mut file = volume.open(path)?;
-    let total = file.remaining();
-    let (free, chip) = (board.ram.free(), board.flash.chip()?);
-    let buffer = board.ram.get_mut(free.start, free.len() - free.len() % PIECE_SIZE as u32)?;
-    let mut piece = read(&mut volume, &mut file, buffer)?;
-    let mut install = Install::check(chip, &board.settings, partition, piece, total)?;
-    while !piece.is_empty() {
-        if pass == Pass::Write
-            && let Some(installed) =
-                watched(|watcher| install.write(chip, &mut board.settings, piece, watcher))?
-        {
-            println!("{}", installed);
-            break;
+fn copy(board: &mut Board, path: &str, partition: &str, pass: Pass, attended: bool) -> Result<(), Failure> {
+    let volume = mount(board, "mmc", "0", Kind::Fat)?;
+    Stored::new(&volume, path).open(board, &mut |board, file| {
+        let (total, progress) = (file.size().unwrap_or(0), &mut Progress::new("Reading", 0));
+        let (free, chip) = (board.ram.free(), board.flash.chip()?);
+        let buffer = board.ram.get_mut(free.start, free.len() - free.len() % PIECE_SIZE as u32)?;
+        let mut length = incoming::fill(file, buffer, progress, 0)?;
+        let mut install = Install::check(chip, &board.settings, partition, &buffer[..length], total)?;
+        while length != 0 {
+            if pass == Pass::Write
+                && let Some(installed) =
+                    watched(|watcher| install.write(chip, &mut board.settings, &buffer[..length], watcher))?
+            {
+                println!("{}", installed);
+                break;
+            }
+            length = incoming::fill(file, buffer, progress, 0)?;
         }
-        piece = read(&mut volume, &mut file, buffer)?;
-    }
-    let reach = install.reach(chip)?;
-    drop(card);
-    if attended && pass == Pass::Check { confirm_giving_way(board, &reach) } else { Ok(()) }
+        let reach = install.reach(chip)?;
+        if attended && pass == Pass::Check { confirm_giving_way(board, &reach) } else { Ok(()) }
+    })
 }

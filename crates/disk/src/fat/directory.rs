@@ -1,7 +1,9 @@
 //! Directories, long names and paths.
 
 use super::layout::ENTRY_LEN;
-use super::{Error, File, Volume, push_utf16};
+use super::{File, Volume};
+use crate::{Entry, Error, Lister};
+use alloc::vec::Vec;
 use zerocopy::little_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, KnownLayout, transmute_ref};
 
@@ -45,66 +47,67 @@ impl ShortEntry {
         self.name.iter().fold(0, |sum: u8, &byte| sum.rotate_right(1).wrapping_add(byte))
     }
 
-    fn push_name(&self, name: &mut heapless::VecView<u8>) {
+    fn name(&self) -> Vec<u8> {
         let (base, extension) = self.name.split_at(8);
+        let mut name = Vec::new();
         for (part, flag) in [(base, LOWER_CASE_BASE), (extension, LOWER_CASE_EXTENSION)] {
             let part = part.trim_ascii_end();
-            if flag == LOWER_CASE_EXTENSION && !part.is_empty() {
-                name.push(b'.').ok();
-            }
-            for &byte in part {
-                name.push(if self.case & flag == 0 { byte } else { byte.to_ascii_lowercase() }).ok();
-            }
+            name.extend((flag == LOWER_CASE_EXTENSION && !part.is_empty()).then_some(b'.'));
+            name.extend(
+                part.iter().map(|&byte| if self.case & flag == 0 { byte } else { byte.to_ascii_lowercase() }),
+            );
         }
+        name
     }
 }
 
 /// A file or directory in a directory.
-pub struct Entry<'a> {
-    /// The long name in UTF-8, or else the short one in whatever code page wrote it.
-    pub name: &'a [u8],
-    /// The file's size in bytes, or `None` for a directory.
-    pub size: Option<u32>,
-    short_name: &'a [u8],
+struct Found {
+    /// In UTF-8.
+    long_name: Option<Vec<u8>>,
+    /// In whatever code page wrote it.
+    short_name: Vec<u8>,
+    /// `None` for a directory.
+    size: Option<u32>,
     cluster: u32,
 }
 
 /// A place in an open directory.
-pub struct Directory {
+struct Directory {
     file: File,
-    name: heapless::Vec<u8, { 3 * MAX_UNITS }>,
-    short_name: heapless::Vec<u8, 12>,
+    remaining: u32,
 }
 
 impl Directory {
-    fn new(file: File) -> Self {
-        Self { file, name: heapless::Vec::new(), short_name: heapless::Vec::new() }
+    /// Opens what [`Volume::find`] found.
+    fn open(volume: &Volume, (cluster, size): (u32, Option<u32>)) -> Result<Self, Error> {
+        let None = size else { return Err(Error::NotFound) };
+        volume.open_directory_chain(cluster).map(|(file, remaining)| Self { file, remaining })
     }
 
     /// The next file or directory, in the card's order.
-    pub fn next_entry(&mut self, volume: &mut Volume) -> Result<Option<Entry<'_>>, Error> {
+    fn next(&mut self) -> Result<Option<Found>, Error> {
         let mut units = [0; MAX_UNITS];
         // The number and checksum of the last piece, while the pieces are in order.
         let mut piece = None;
         let mut bytes = [0; ENTRY_LEN];
-        while volume.read(&mut self.file, &mut bytes)? != 0 && bytes[0] != END {
+        while self.remaining != 0 {
+            self.remaining -= self.file.read_piece(&mut bytes)? as u32;
             let entry: &ShortEntry = transmute_ref!(&bytes);
-            if bytes[0] == DELETED || entry.attributes & LABEL != 0 {
+            if bytes[0] == END {
+                break;
+            } else if bytes[0] == DELETED || entry.attributes & LABEL != 0 {
                 piece =
                     if entry.attributes == LONG_NAME { take_piece(&bytes, piece, &mut units) } else { None };
                 continue;
             }
-            self.short_name.clear();
-            entry.push_name(&mut self.short_name);
-            self.name.clear();
-            if piece == Some((1, entry.checksum())) {
-                push_utf16(&mut self.name, &mut units.iter().copied().take_while(|&unit| unit != 0));
-            }
-            let high = if volume.is_fat32() { entry.cluster_high.get() } else { 0 };
-            return Ok(Some(Entry {
-                name: if self.name.is_empty() { &self.short_name } else { &self.name },
+            let long_name =
+                || crate::from_utf16(&mut units.iter().copied().take_while(|&unit| unit != 0)).into_bytes();
+            let high = if self.file.volume.is_fat32() { entry.cluster_high.get() } else { 0 };
+            return Ok(Some(Found {
+                long_name: (piece == Some((1, entry.checksum())) && units[0] != 0).then(long_name),
+                short_name: entry.name(),
                 size: (entry.attributes & DIRECTORY == 0).then_some(entry.size.get()),
-                short_name: &self.short_name,
                 cluster: u32::from(high) << 16 | u32::from(entry.cluster_low.get()),
             }));
         }
@@ -132,34 +135,40 @@ fn take_piece(
     Some((number, checksum))
 }
 
-impl Volume<'_> {
-    /// Opens the file at `path`. Either slash separates names, and ASCII letters match in either case.
-    pub fn open(&mut self, path: &[u8]) -> Result<File, Error> {
-        let (cluster, size) = self.find(path)?;
-        self.open_chain(cluster, size.ok_or(Error::IsDirectory)?)
+impl Volume {
+    /// Opens the file at `path`, and gives its size.
+    pub fn open(&self, path: &[u8]) -> Result<(File, u32), Error> {
+        let (cluster, Some(size)) = self.find(path)? else { return Err(Error::IsDirectory) };
+        Ok((self.open_chain(cluster, size)?, size))
     }
 
-    /// Opens the directory at `path`.
-    pub fn open_directory(&mut self, path: &[u8]) -> Result<Directory, Error> {
-        let (cluster, None) = self.find(path)? else { return Err(Error::NotFound) };
-        self.open_directory_chain(cluster).map(Directory::new)
+    pub fn list(&self, path: &[u8], lister: Lister) -> Result<(), Error> {
+        let mut directory = Directory::open(self, self.find(path)?)?;
+        while let Some(found) = directory.next()? {
+            let entry = found.size.map_or(Entry::Directory, |size| Entry::File(size.into()));
+            if !lister(&found.long_name.unwrap_or(found.short_name), entry) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// The first cluster of what `path` names, and its size if it is a file.
-    fn find(&mut self, path: &[u8]) -> Result<(u32, Option<u32>), Error> {
-        let mut found = (0, None);
+    /// Either slash separates names, and ASCII letters match in either case.
+    fn find(&self, path: &[u8]) -> Result<(u32, Option<u32>), Error> {
+        let mut place = (0, None);
         for name in
             path.split(|byte| matches!(byte, b'/' | b'\\')).filter(|name| !matches!(name, [] | [b'.']))
         {
-            let (cluster, None) = found else { return Err(Error::NotFound) };
-            let mut directory = Directory::new(self.open_directory_chain(cluster)?);
-            found = loop {
-                let entry = directory.next_entry(self)?.ok_or(Error::NotFound)?;
-                if name.eq_ignore_ascii_case(entry.name) || name.eq_ignore_ascii_case(entry.short_name) {
-                    break (entry.cluster, entry.size);
+            let mut directory = Directory::open(self, place)?;
+            place = loop {
+                let found = directory.next()?.ok_or(Error::NotFound)?;
+                if found.long_name.iter().chain([&found.short_name]).any(|its| name.eq_ignore_ascii_case(its))
+                {
+                    break (found.cluster, found.size);
                 }
             };
         }
-        Ok(found)
+        Ok(place)
     }
 }

@@ -1,6 +1,7 @@
-//! Finding a FAT volume on a card, and where its parts lie.
+//! Where the parts of a FAT volume lie.
 
-use super::{Disk, Error, SECTOR};
+use crate::{Card, Error};
+use stepstone_io::sectors::SECTOR;
 use zerocopy::little_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, KnownLayout, transmute_ref};
 
@@ -10,27 +11,6 @@ pub const FIRST_CLUSTER: u32 = 2;
 pub const ENTRY_LEN: usize = 32;
 /// With fewer clusters a volume is FAT12.
 const FAT16_MIN_CLUSTERS: u32 = 4085;
-const SIGNATURE: [u8; 2] = [0x55, 0xaa];
-const BOOTABLE: u8 = 0x80;
-
-#[derive(FromBytes, Immutable, KnownLayout)]
-#[repr(C)]
-struct PartitionTable {
-    _code: [u8; 446],
-    partitions: [Partition; 4],
-    signature: [u8; 2],
-}
-
-#[derive(FromBytes, Immutable)]
-#[repr(C)]
-struct Partition {
-    status: u8,
-    _first_track: [u8; 3],
-    kind: u8,
-    _last_track: [u8; 3],
-    start: U32,
-    _sectors: U32,
-}
 
 #[derive(FromBytes, Immutable, KnownLayout)]
 #[repr(C)]
@@ -54,6 +34,7 @@ struct BootSector {
 }
 
 /// Where a volume's parts lie, in sectors from the start of the card. None ends past `u32::MAX`.
+#[derive(Clone, Copy)]
 pub struct Layout {
     pub table: u32,
     /// FAT16 keeps its root directory from here up to `data`.
@@ -67,37 +48,11 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The volume in partition 1 to 4, or in the first that has one if `partition` is 0.
-    /// A card without a partition table counts as partition 1.
-    pub fn find(disk: &mut dyn Disk, partition: u32) -> Result<Self, Error> {
-        let mut first = [[0; SECTOR]];
-        disk.read(0, &mut first)?;
-        let table: &PartitionTable = transmute_ref!(&first[0]);
-        let mut failure = Error::NoVolume;
-        // The table goes first, because partitioning can leave an old boot sector around it.
-        if table.signature == SIGNATURE && table.partitions.iter().all(|entry| entry.status & !BOOTABLE == 0)
-        {
-            for (number, entry) in (1..).zip(&table.partitions) {
-                if entry.kind != 0 && (partition == 0 || partition == number) {
-                    match Self::read(disk, entry.start.get()) {
-                        Ok(layout) => return Ok(layout),
-                        Err(Error::NoVolume) => {}
-                        Err(error) => failure = error,
-                    }
-                }
-            }
-        }
-        if failure == Error::NoVolume && partition <= 1 { Self::read(disk, 0) } else { Err(failure) }
-    }
-
-    fn read(disk: &mut dyn Disk, start: u32) -> Result<Self, Error> {
-        let mut sector = [[0; SECTOR]];
-        disk.read(start, &mut sector)?;
-        let boot: &BootSector = transmute_ref!(&sector[0]);
-        if boot.maker == *b"EXFAT   " {
-            return Err(Error::ExFat);
-        }
-        Self::check(boot, start).ok_or(Error::NoVolume)
+    /// The volume that starts in this sector, if there is one.
+    pub fn read(card: &Card, start: u32) -> Result<Option<Self>, Error> {
+        let sector = card.sector(start)?;
+        let boot: &BootSector = transmute_ref!(&sector);
+        if boot.maker == *b"EXFAT   " { Err(Error::ExFat) } else { Ok(Self::check(boot, start)) }
     }
 
     fn check(boot: &BootSector, start: u32) -> Option<Self> {

@@ -1,30 +1,11 @@
 //! XMODEM and YMODEM against scripted partners.
 
-use std::collections::VecDeque;
-use stepstone_transfer::modem::{Error, Line, Sender, receive};
+use crate::{Partner, file};
+use stepstone_transfer::modem::{Error, Sender, receive};
 
 const EOT: &[u8] = b"\x04";
 const ACK: &[u8] = b"\x06";
 const NAK: &[u8] = b"\x15";
-
-/// Answers each write with its next turn.
-#[derive(Default)]
-struct Partner {
-    turns: VecDeque<Vec<u8>>,
-    arriving: VecDeque<u8>,
-    heard: Vec<Vec<u8>>,
-}
-
-impl Line for Partner {
-    fn read(&mut self, milliseconds: u32) -> Option<u8> {
-        (milliseconds > 0).then(|| self.arriving.pop_front())?
-    }
-
-    fn write(&mut self, bytes: &[u8]) {
-        self.heard.push(bytes.to_vec());
-        self.arriving.extend(self.turns.pop_front().unwrap_or_default());
-    }
-}
 
 /// A block as the protocol's description gives it, with the CRC worked out bit by bit.
 fn block(number: usize, data: &[u8], length: usize, padding: u8) -> Vec<u8> {
@@ -40,11 +21,6 @@ fn block(number: usize, data: &[u8], length: usize, padding: u8) -> Vec<u8> {
 
 fn header(text: &str) -> Vec<u8> {
     block(0, text.as_bytes(), 128, 0)
-}
-
-fn file(length: usize) -> Vec<u8> {
-    let mut random = fastrand::Rng::with_seed(20);
-    (0..length).map(|_| random.u8(..)).collect()
 }
 
 /// The file in blocks whose lengths go round `lengths`, then its end.
@@ -74,7 +50,7 @@ fn received(turns: Vec<Vec<u8>>, room: u32) -> Result<Vec<u8>, Error> {
 }
 
 #[test]
-fn f20_any_mixture_of_block_sizes_gives_the_same_file() {
+fn any_mixture_of_block_sizes_gives_the_same_file() {
     let file = file(40_001);
     for lengths in [&[128][..], &[1024], &[1024, 128, 128]] {
         assert_eq!(received(batch(&file, lengths), 40_001).as_ref(), Ok(&file));
@@ -82,7 +58,7 @@ fn f20_any_mixture_of_block_sizes_gives_the_same_file() {
 }
 
 #[test]
-fn f20_stray_text_and_repeated_blocks_are_passed_over() {
+fn stray_text_and_repeated_blocks_are_passed_over() {
     let file = file(3000);
     let mut turns = batch(&file, &[1024]);
     turns.insert(3, turns[2].clone());
@@ -91,7 +67,7 @@ fn f20_stray_text_and_repeated_blocks_are_passed_over() {
 }
 
 #[test]
-fn f20_a_block_with_any_byte_changed_or_lost_is_asked_for_again() {
+fn a_block_with_any_byte_changed_or_lost_is_asked_for_again() {
     let file = file(1000);
     let sound = batch(&file, &[128]);
     // Blocks 3 and 4, whose numbers are also Ctrl-C and the end of the file.
@@ -112,7 +88,7 @@ fn f20_a_block_with_any_byte_changed_or_lost_is_asked_for_again() {
 }
 
 #[test]
-fn f20_without_a_size_the_padding_is_kept() {
+fn without_a_size_the_padding_is_kept() {
     let file = file(200);
     let padded = [&file[..], &[0x1A; 56]].concat();
     let mut turns = batch(&file, &[128]);
@@ -122,7 +98,7 @@ fn f20_without_a_size_the_padding_is_kept() {
 }
 
 #[test]
-fn f20_a_broken_transfer_is_never_a_success() {
+fn a_broken_transfer_is_never_a_success() {
     let sound = batch(&file(3000), &[1024]);
     let after = |count: usize, last: &[u8]| received([&sound[..count], &[last.to_vec()]].concat(), 4000);
     assert_eq!(after(0, b"\x03"), Err(Error::Cancelled));
@@ -145,7 +121,7 @@ fn a_file_larger_than_its_room_is_stopped_whether_or_not_it_was_announced() {
 
 fn sent(file: &[u8], answers: &[&[u8]]) -> (Result<(), Error>, Vec<Vec<u8>>) {
     let turns = answers.iter().map(|answer| answer.to_vec()).collect();
-    let mut partner = Partner { turns, arriving: b"ready\r\nC".to_vec().into(), heard: Vec::new() };
+    let mut partner = Partner { turns, arriving: b"ready\r\nC".to_vec().into(), ..Partner::default() };
     let result = Sender::ymodem(&mut partner, file.len() as u32).and_then(|mut sender| {
         file.chunks(300).try_for_each(|piece| sender.write(piece))?;
         sender.finish()
@@ -181,9 +157,26 @@ fn the_sender_gives_up_and_says_why() {
 #[test]
 fn a_receiver_that_starts_with_nak_gets_short_blocks_with_sums() {
     let mut partner =
-        Partner { turns: vec![ACK.to_vec(); 3].into(), arriving: NAK.to_vec().into(), heard: vec![] };
+        Partner { turns: vec![ACK.to_vec(); 3].into(), arriving: NAK.to_vec().into(), ..Partner::default() };
     let summed = |number: u8| [&[1, number, !number][..], &[3; 128], &[0x80]].concat();
     let mut sender = Sender::xmodem(&mut partner).unwrap();
     sender.write(&[3; 256]).and_then(|()| sender.finish()).unwrap();
     assert_eq!(partner.heard, [summed(1), summed(2), EOT.to_vec()]);
+}
+
+#[test]
+fn a_receiver_that_a_person_starts_has_its_seconds_and_ctrl_c_ends_the_wait() {
+    let start = |silent_ms, keys: &[u8]| {
+        let turns = [b"\x06C".to_vec()].into();
+        let mut partner = Partner { turns, arriving: keys.to_vec().into(), silent_ms, ..Partner::default() };
+        Sender::ymodem_within(&mut partner, 1, 60).map(drop)
+    };
+    assert_eq!(start(59_000, b"\rC"), Ok(()));
+    assert_eq!(start(61_000, b"C"), Err(Error::Silent));
+    assert_eq!(start(0, b"\x03"), Err(Error::Cancelled));
+}
+
+#[test]
+fn a_receiver_may_leave_once_it_has_acknowledged_the_end_of_the_file() {
+    assert_eq!(sent(&file(10), &[b"\x06C", ACK, b"\x06C"]).0, Ok(()));
 }
