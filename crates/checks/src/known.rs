@@ -2,6 +2,7 @@
 
 use stepstone_io::number::{decimal, hex};
 use stepstone_nand::Geometry;
+use stepstone_picture::{Panel, panel};
 use stepstone_storage::settings::chosen::Choosable;
 use stepstone_storage::settings::{self, Settings};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
@@ -30,6 +31,7 @@ const KNOWN: &[Known] = &[
     (&["bootcount", "bootlimit", "trial_seconds", "upgrade_available"], "a decimal number", |value| {
         decimal(value).is_some()
     }),
+    (&["panel"], panel::CHOICES, |value| Panel::named(value).is_some()),
     (&["boot_slot"], "a or b", |value| matches!(value, "a" | "b" | "A" | "B")),
     (&["ipaddr", "serverip", "gatewayip", "netmask"], "four numbers, such as 192.168.1.2", |value| {
         count_bytes(value, '.', decimal) == Some(4)

@@ -69,8 +69,8 @@ macro_rules! panels {
             pub const ALL: &[Self] = &[$(Self::$id),*];
         }
 
-        /// Their names, each after a space.
-        pub const NAMES: &str = concat!($(" ", $name),*);
+        /// Their names, as a message offers them.
+        pub const CHOICES: &str = concat!("one of:", $(" ", $name),*);
     };
 }
 

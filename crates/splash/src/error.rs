@@ -45,7 +45,7 @@ impl From<nand::Error> for Error {
 impl uDisplay for Error {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         match *self {
-            Self::NoPanel => uwrite!(f, "first set panel to the LCD's name, one of:{}", panel::NAMES),
+            Self::NoPanel => uwrite!(f, "first set panel to the LCD's name, {}", panel::CHOICES),
             Self::File(error) => error.fmt(f),
             Self::TooLarge([width, height], panel) => {
                 let [across, down] = panel.size();

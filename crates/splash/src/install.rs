@@ -48,7 +48,7 @@ impl uDisplay for Installed {
 }
 
 impl<'a> Install<'a> {
-    /// Checks that a BMP file suits the panel and the flash, and packs it in `work`, of [`crate::work_size`].
+    /// Checks that a BMP file suits the panel and the flash, and packs it in `work`, of [`crate::WORK_SIZE`].
     pub fn check(
         chip: &mut dyn Chip,
         settings: &Settings,

@@ -12,9 +12,8 @@ mod place;
 
 pub use error::Error;
 pub use install::{Install, Installed};
-pub use place::Stored;
+pub use place::{Stored, kernel_limit};
 
-use stepstone_picture::bmp::NATIVE_HEADER;
 use stepstone_picture::{Bmp, Canvas, Panel};
 use stepstone_storage::settings::Settings;
 
@@ -26,11 +25,9 @@ pub fn panel(settings: &Settings) -> Result<&'static Panel, Error> {
     settings.get("panel").and_then(|name| Panel::named(name.trim_ascii())).ok_or(Error::NoPanel)
 }
 
-/// How much RAM it takes to install or read any splash for `panel`: the picture twice, and a margin for one that
-/// grows when it is packed.
-pub const fn work_size(panel: &Panel) -> usize {
-    5 * panel.pixels() + 2 * NATIVE_HEADER
-}
+/// RAM enough to install or read any splash: the largest panel's picture twice, and a margin for one that grows when
+/// it is packed.
+pub const WORK_SIZE: usize = 5 * Panel::VGA1024.pixels();
 
 /// Draws a splash in the middle of a canvas. The rest gets the colour of the picture's top left corner.
 pub fn draw(picture: &Bmp, canvas: &mut Canvas) {

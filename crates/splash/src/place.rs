@@ -11,6 +11,7 @@ use stepstone_nand::{self as nand, Chip, Reader};
 use stepstone_picture::Bmp;
 use stepstone_storage::loader::{self, NoRoom, Place};
 use stepstone_storage::partitions::{Area, Table};
+use stepstone_storage::settings::Settings;
 
 /// The most that it borrows from the kernel's partition.
 const BORROWED: u32 = 1 << 20;
@@ -33,6 +34,12 @@ fn borrowed(table: &Table) -> Option<(Range<u32>, Area)> {
     Some((first.start - BORROWED..first.start, lender?))
 }
 
+/// Where a kernel must end to leave room for any splash, on a board that has a panel and lends that room.
+pub fn kernel_limit(chip: &dyn Chip, settings: &Settings, table: &Table) -> Option<u32> {
+    let lends = settings.get("panel").is_some() && own_partition(table).is_none() && !table.has_slots();
+    borrowed(table).filter(|_| lends).map(|(room, _)| room.start - chip.geometry().block_size())
+}
+
 impl Stored {
     /// The splash, if there is one. While a new partition for it is still empty, that is the borrowed one.
     pub fn find(chip: &mut dyn Chip, table: &Table) -> Option<Self> {
@@ -50,7 +57,7 @@ impl Stored {
         })
     }
 
-    /// Reads, checks and unpacks it in `work`, of [`crate::work_size`].
+    /// Reads, checks and unpacks it in `work`, of [`crate::WORK_SIZE`].
     pub fn read<'a>(&self, chip: &mut dyn Chip, work: &'a mut [u8]) -> Result<Bmp<'a>, Error> {
         let length = (self.header.size as usize).checked_next_multiple_of(4).ok_or(Error::Damaged)?;
         let (packed, file) = work.split_at_mut_checked(length).ok_or(Error::NoRam)?;

@@ -49,6 +49,9 @@ pub struct Image {
     /// A JFFS2, UBI, YAFFS2, cramfs or SquashFS image
     #[arg(long, value_name = "FILE")]
     root: Option<PathBuf>,
+    /// A BMP file to show on the LCD while the board boots; it needs --set panel=NAME
+    #[arg(long, value_name = "FILE")]
+    splash: Option<PathBuf>,
     /// Lay out two slots for updates, each with the kernel and the root
     #[arg(long)]
     ab: bool,
@@ -94,6 +97,10 @@ impl Image {
             builder.bad_block(block).context("--bad-blocks")?;
         }
         if self.ab {
+            // The layout has a partition for the splash only if there is a panel.
+            for (name, value) in self.set.iter().filter(|(name, _)| name == "panel") {
+                builder.set(name, value).context("--set panel")?;
+            }
             builder.two_slots()?;
         }
         for (name, value) in &self.set {
@@ -141,6 +148,12 @@ impl Image {
             if let Some((root, path)) = root.as_ref().zip(self.root.as_deref()) {
                 builder.install_file(&format!("root{slot}"), root).with_context(|| about("--root", path))?;
             }
+        }
+        if let Some(path) = &self.splash {
+            ensure!(is_ours, "--splash needs Stepstone as the loader");
+            builder
+                .splash(&read("--splash", path, BOOT_RAM.len())?)
+                .with_context(|| about("--splash", path))?;
         }
         if let Some(no_room) = builder.place_full_loader()? {
             eprintln!("warning: {}", Shown(no_room));

@@ -349,3 +349,43 @@ fn no_damaged_file_makes_inspect_crash() {
         }
     }
 }
+
+#[test]
+fn a_splash_needs_a_panel_that_it_fits_and_moves_neither_kernel_nor_root() {
+    const HEADER: &[u8] = b"BM\0\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x40\x01\xf0\0\x01\0\x18\0";
+    let desk = Desk::new();
+    desk.put("logo.bmp", &[HEADER, &noise(320 * 240 * 3)].concat());
+    let build = |options: &str| {
+        format!("image --chip k9f1208 --kernel zImage --root root.jffs2 -f -o nand.img{options}")
+    };
+    desk.fails(&build(" --splash logo.bmp"), "first set panel to the LCD's name, one of: n35 t35");
+    desk.fails(&build(" --splash logo.bmp --set panel=t36"), "panel must be one of: n35 t35");
+    desk.fails(
+        &build(" --splash logo.bmp --set panel=t35"),
+        "is 320x240, and the panel t35 is 240x320; turn it",
+    );
+    desk.fails(&build(" --splash initrd --set panel=w35"), "not a BMP file");
+    let [plain, with_splash] = ["", " --splash logo.bmp --set panel=W35"].map(|options| {
+        desk.succeeds(&build(options));
+        NandImage::open(&desk.path("nand.img")).unwrap()
+    });
+    let mut system = plain.pages().filter(|(page, _)| page.0 >= 0x6_0000 / 512);
+    assert!(system.all(|(page, bytes)| with_splash.page(page) == bytes));
+    assert!(with_splash.pages().count() > plain.pages().count() + 300);
+    desk.succeeds(&build(" --ab --splash logo.bmp --set panel=w35"));
+}
+
+#[test]
+fn a_bare_program_is_taken_for_what_it_is() {
+    let desk = Desk::new();
+    desk.put("loop.bin", &0xEAFF_FFFE_u32.to_le_bytes());
+    desk.put(
+        "led.bin",
+        &[0xE59F_0008_u32, 0xE3A0_1B01, 0xE580_1000, 0xEAFF_FFFE, 0x5600_0010].map(u32::to_le_bytes).concat(),
+    );
+    for name in ["loop.bin", "led.bin"] {
+        assert!(desk.succeeds(&format!("inspect {name}")).starts_with("bare ARM code"));
+    }
+    desk.put("far.bin", &0xEA00_1000_u32.to_le_bytes());
+    desk.fails("inspect far.bin", "not sound");
+}

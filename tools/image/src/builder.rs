@@ -5,6 +5,7 @@ use std::ops::Range;
 use stepstone_checks::{Delivery, Review, known, pack};
 use stepstone_formats::program::loader::LoaderFile;
 use stepstone_nand::{self as nand, Block, Chip, Geometry, Method, Writer};
+use stepstone_splash as splash;
 use stepstone_storage::install::{self, Install, PIECE_SIZE};
 use stepstone_storage::loader::{self, NoRoom, Update, Wishes};
 use stepstone_storage::partitions::{Area, Table, settings_areas};
@@ -140,6 +141,14 @@ impl<C: Chip> Builder<C> {
         let mut install =
             Install::check_area(&mut self.image, area, self.settings.ecc_order()?, file, total)?;
         install.write(&mut self.image, &mut self.settings, file, &mut |_| true)?;
+        Ok(self)
+    }
+
+    /// Stores a BMP file as the splash. It comes after the kernel, which has the first claim on their partition.
+    pub fn splash(&mut self, file: &[u8]) -> Result<&mut Self, Error> {
+        let mut work = vec![0; splash::WORK_SIZE];
+        let install = splash::Install::check(&mut self.image, &self.settings, file, &mut work);
+        install.and_then(|install| install.write(&mut self.image, &mut |_| true)).map_err(Error::Splash)?;
         Ok(self)
     }
 

@@ -72,6 +72,9 @@ pub enum Error {
     /// A file does not suit its partition.
     #[error("{}", Shown(*.0))]
     Install(install::Error),
+    /// A picture cannot be the splash.
+    #[error("{}", Shown(*.0))]
+    Splash(stepstone_splash::Error),
     /// A setting was refused, or the settings could not be saved.
     #[error("{}", Shown(*.0))]
     Settings(settings::Error),

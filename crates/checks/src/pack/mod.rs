@@ -142,15 +142,17 @@ impl<'a> KernelFiles<'a> {
     }
 }
 
-/// How large a kernel may grow by being repacked: it must fit each slot, and leave the full loader where it is.
+/// How large a kernel may grow by being repacked: it must fit each slot, and leave room for the full loader and
+/// the splash.
 pub fn room(chip: &mut dyn Chip, settings: &Settings) -> Result<u32, crate::Error> {
     let table = Table::of(settings, chip.geometry())?;
     let place = Place::of(&table);
     let mut room = u32::MAX;
     for (_, area) in Slot::BOTH.into_iter().filter_map(|slot| table.of_slot(partitions::Role::Kernel, slot)) {
         let borrowed = place.as_ref().filter(|place| place.lender == Some(area));
-        room = room
-            .min(Room::of(chip, area.start..borrowed.map_or(area.end, |place| place.slots[0].start))?.size());
+        let end = borrowed.map_or(area.end, |place| place.slots[0].start);
+        let end = stepstone_splash::kernel_limit(chip, settings, &table).unwrap_or(end);
+        room = room.min(Room::of(chip, area.start..end)?.size());
     }
     Ok(room)
 }

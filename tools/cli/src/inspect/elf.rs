@@ -1,5 +1,6 @@
 //! Linked programs: where each section is stored, and where it runs.
 
+use super::start::Start;
 use super::{Problems, list};
 use anyhow::{Context, Result, ensure};
 use object::elf::{PT_LOAD, SHF_ALLOC};
@@ -21,6 +22,8 @@ pub struct Elf {
     sections: Vec<Section>,
     /// Absent if the program is not built on the runtime.
     runtime: Option<Runtime>,
+    /// Absent if it is, or if it stores nothing.
+    from_flash: Option<Start>,
     /// Absent if the file was stripped of the symbols that tell code from data.
     newer_than_armv4t: Option<Vec<Instruction>>,
 }
@@ -78,8 +81,25 @@ impl Elf {
             problems
                 .push("it has instructions newer than ARMv4T; build every part for the ARM920T".to_owned());
         }
-        Ok(Self { entry_point: file.entry() as u32, sections, runtime, newer_than_armv4t: newer })
+        let entry_point = file.entry() as u32;
+        let from_flash = start(&sections, entry_point).filter(|_| runtime.is_none());
+        Ok(Self { entry_point, sections, runtime, from_flash, newer_than_armv4t: newer })
     }
+}
+
+/// `sections` are in the order in which they are stored.
+fn start(sections: &[Section], entry_point: u32) -> Option<Start> {
+    let first = sections.first()?;
+    let end = sections
+        .iter()
+        .filter_map(|section| Some(u64::from(section.load_address?) + u64::from(section.size)))
+        .max()?;
+    Some(Start {
+        lowest_load_address: first.load_address?,
+        stored_bytes: end - u64::from(first.load_address?),
+        first_linked_at: first.run_address,
+        first_is_entry_point: first.run_address == entry_point,
+    })
 }
 
 fn newer(elf: &[u8]) -> Result<Vec<Instruction>> {
@@ -145,12 +165,10 @@ impl Display for Elf {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "ELF program for ARM, entry point {:#x}\n", self.entry_point)?;
         self.draw(f)?;
-        match &self.runtime {
-            Some(runtime) => write!(f, "\n{runtime}")?,
-            None => writeln!(
-                f,
-                "\nNot built on stepstone-rt: it has no stage, and another loader must start it."
-            )?,
+        match (&self.runtime, &self.from_flash) {
+            (Some(runtime), _) => write!(f, "\n{runtime}")?,
+            (None, Some(start)) => write!(f, "\nNot built on stepstone-rt.\n{start}")?,
+            (None, None) => writeln!(f, "\nIt has nothing to store.")?,
         }
         let Some(newer) = &self.newer_than_armv4t else {
             return writeln!(
@@ -175,21 +193,24 @@ impl Elf {
     fn draw(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const EDGE: &str = "                  +---------------------+";
         let width = EDGE.len();
+        // Only of our own runtime do we know that it does so.
+        let zeros = if self.runtime.is_some() { "zeroed" } else { "to zero" };
         let mut row =
             |left: &str, middle: &str, right: &str| writeln!(f, "{left:<width$}{middle:^10}{right}");
-        row("Flash: load addresses            bytes", "", "RAM: run addresses               bytes")?;
+        row("Flash, as stored (LMA)           bytes", "", "Where it runs (VMA)              bytes")?;
         row(EDGE, "", EDGE)?;
+        let lowest = self.from_flash.as_ref().map_or(0, |start| start.lowest_load_address);
         let mut flash_is_open = true;
         for section in &self.sections {
             let run = cell(&section.name, section.run_address, section.size);
-            match section.load_address {
+            match section.load_address.map(|load| load - lowest) {
                 Some(load) => {
                     let arrow = if load == section.run_address { "=" } else { "----->" };
                     row(&cell(&section.name, load, section.size), arrow, &run)?;
                 }
                 None => {
                     let left = if std::mem::take(&mut flash_is_open) { EDGE } else { "" };
-                    row(left, if section.name.starts_with(".bss") { "zeroed" } else { "" }, &run)?;
+                    row(left, if section.name.starts_with(".bss") { zeros } else { "" }, &run)?;
                 }
             }
         }

@@ -5,6 +5,7 @@ mod kernel;
 mod nand;
 mod program;
 mod root;
+mod start;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -56,6 +57,7 @@ enum Contents {
     Kernel(kernel::Kernel),
     FileSystem(root::Root),
     NandImage(nand::Nand),
+    BareProgram { size: usize },
     Unknown { size: usize },
 }
 
@@ -96,6 +98,9 @@ fn examine(path: &Path, problems: &mut Problems) -> Result<Contents> {
         (_, Kind::ZImage | Kind::UImage | Kind::RawImage) => {
             Contents::Kernel(kernel::Kernel::examine(&file, "", problems).0)
         }
+        (_, Kind::Unknown) if start::looks_like_arm_code(&file) => {
+            Contents::BareProgram { size: input.length() as usize }
+        }
         (_, kind) => {
             problems.push(match Packing::of(&file) {
                 Some(packing) => format!("it is packed with {}; unpack it first", packing.name()),
@@ -116,6 +121,11 @@ impl Display for Report {
             Contents::Kernel(kernel) => writeln!(f, "{kernel}"),
             Contents::FileSystem(root) => writeln!(f, "{root}"),
             Contents::NandImage(nand) => write!(f, "{nand}"),
+            Contents::BareProgram { size } => writeln!(
+                f,
+                "bare ARM code, {size} bytes; it has no header or checksum, so only its start was looked at\n\
+                 Inspect its ELF file to see where each part is stored and where it runs."
+            ),
             Contents::Unknown { size } => writeln!(f, "{size} bytes"),
         }?;
         if self.sound {

@@ -4,7 +4,7 @@ use stepstone_formats::image::uimage::Header;
 use stepstone_image::{Builder, CHIPS, NandImage};
 use stepstone_nand::{Chip, Geometry};
 use stepstone_picture::{Bmp, Canvas, Panel};
-use stepstone_splash::{Error, Install, Stored, draw, work_size};
+use stepstone_splash::{Error, Install, Stored, WORK_SIZE, draw};
 use stepstone_storage::partitions::Table;
 use stepstone_storage::settings::Settings;
 
@@ -25,18 +25,14 @@ impl Board {
         Self { chip, settings }
     }
 
-    fn work(&self) -> Vec<u8> {
-        vec![0; work_size(stepstone_splash::panel(&self.settings).unwrap_or(&Panel::T35))]
-    }
-
     fn install(&mut self, file: &[u8]) -> Result<u32, Error> {
-        let mut work = self.work();
+        let mut work = vec![0; WORK_SIZE];
         let install = Install::check(&mut self.chip, &self.settings, file, &mut work)?;
         Ok(install.write(&mut self.chip, &mut |_| true)?.start)
     }
 
     fn shown(&mut self) -> Result<Vec<u16>, Error> {
-        let (panel, mut work) = (stepstone_splash::panel(&self.settings)?, self.work());
+        let (panel, mut work) = (stepstone_splash::panel(&self.settings)?, vec![0; WORK_SIZE]);
         let table = Table::of(&self.settings, self.chip.geometry()).unwrap();
         let picture =
             Stored::find(&mut self.chip, &table).ok_or(Error::Missing)?.read(&mut self.chip, &mut work)?;
