@@ -4,8 +4,9 @@ use crate::{Block, Chip, Error, Geometry, Page, PageBuffer};
 
 /// The data sheets allow one wrong bit in this many words.
 const SECTOR_WORDS: usize = 512 / 4;
-/// How many flips a page may gather in years of being erased.
-const SCATTERED_BITS: u32 = 32;
+/// How many flips a page may gather in years of being erased, and how many of them one word.
+const SCATTERED_BITS: u32 = 64;
+const SCATTERED_BITS_IN_A_WORD: u32 = 3;
 
 /// Whether a page has not been programmed since its block was erased.
 pub fn is_erased(chip: &mut dyn Chip, page: Page) -> Result<bool, Error> {
@@ -44,7 +45,7 @@ pub(crate) fn is_blank(page: &PageBuffer, geometry: Geometry, stray_bits: u32) -
     true
 }
 
-/// Whether the page's few zeros each stand alone in their word, as flips do and data does not.
+/// Whether the page's few zeros lie far apart, as flips do and data does not.
 pub(crate) fn has_only_scattered_bits(page: &PageBuffer, geometry: Geometry) -> bool {
     let mut zeros = 0;
     for words in
@@ -52,8 +53,8 @@ pub(crate) fn has_only_scattered_bits(page: &PageBuffer, geometry: Geometry) -> 
     {
         for &word in words {
             if word != u32::MAX {
-                zeros += 1;
-                if !(!word).is_power_of_two() || zeros > SCATTERED_BITS {
+                zeros += word.count_zeros();
+                if word.count_zeros() > SCATTERED_BITS_IN_A_WORD || zeros > SCATTERED_BITS {
                     return false;
                 }
             }

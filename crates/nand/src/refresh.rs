@@ -13,9 +13,8 @@
 use crate::blank::is_unused;
 use crate::ecc::Order;
 use crate::label::{Label, is_stand_in};
-use crate::retire::{Failure, Suspects};
 use crate::stand_in::{self, Contents, Found};
-use crate::{Block, Chip, Error, Protection, Reading, StandIn, Walk, WriteError, blocks, mark_bad};
+use crate::{Block, Chip, FAILURES_IN_A_ROW, Protection, Reading, StandIn, Walk, blocks, mark_bad};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// One call rewrites at most so many bytes, which bounds the delay to a boot.
@@ -23,214 +22,201 @@ pub const BYTES_PER_REFRESH: u32 = 256 << 10;
 /// A block is refreshed at most so often between installs, which bounds the wear.
 pub const REFRESHES_PER_BLOCK: u32 = 1000;
 
-/// What a refresh did, in blocks.
+/// What a refresh did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Refreshed {
     /// Blocks that have been written afresh.
     pub blocks: u32,
-    /// Worn blocks that are left for the next time.
-    pub postponed: u32,
-    /// Worn blocks for which there is no free block to keep the data in meanwhile.
-    pub without_room: u32,
-    /// Worn blocks that refreshing no longer helps.
-    pub worn_out: u32,
+    /// Why a worn block was left as it is, if one was.
+    pub left: Option<Left>,
 }
 
-impl Refreshed {
-    /// Whether something is worn that only a new install can mend.
-    pub fn needs_install(&self) -> bool {
-        self.without_room + self.worn_out > 0
-    }
+/// Why a worn block was not refreshed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Left {
+    /// This boot has done its share.
+    ForLater,
+    /// There is no free block to keep the data in meanwhile.
+    NoRoom,
+    /// Refreshing no longer helps, or the chip failed.
+    WornOut,
 }
 
 impl uDisplay for Refreshed {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        uwrite!(f, "worn blocks refreshed: {}", self.blocks)?;
-        for (count, what) in [
-            (self.postponed, "left for the next boot"),
-            (self.without_room, "left for lack of a free block"),
-            (self.worn_out, "beyond refreshing"),
-        ] {
-            if count > 0 {
-                uwrite!(f, ", {}: {}", what, count)?;
-            }
-        }
-        Ok(())
+        let rest = match self.left {
+            None => "",
+            Some(Left::ForLater) => ", more next time",
+            Some(Left::NoRoom) => "; no free block for the rest",
+            Some(Left::WornOut) => "; the rest is worn out",
+        };
+        uwrite!(f, "worn blocks refreshed: {}{}", self.blocks, rest)
     }
 }
 
 /// Refreshes the blocks in which `reading` repaired bits, and finishes a refresh that was cut short.
 ///
 /// Of the blocks between the image's end and `room_end`, it borrows those that are wholly erased.
-pub fn refresh(chip: &mut dyn Chip, reading: &Reading, room_end: u32) -> Result<Refreshed, WriteError> {
-    let (true, Some(Protection::Ecc(order))) = (reading.is_whole(), reading.protection) else {
-        return Ok(Refreshed::default());
-    };
-    if !reading.shows_wear() {
-        return Ok(Refreshed::default());
+pub fn refresh(chip: &mut dyn Chip, reading: &Reading, room_end: u32) -> Refreshed {
+    let mut done = Refreshed::default();
+    if let (true, Some(Protection::Ecc(order))) =
+        (reading.is_whole() && reading.shows_wear(), reading.protection)
+        && (Refresher { chip, reading, order, room_end, done: &mut done }).run().is_none()
+    {
+        done.left = Some(Left::WornOut);
     }
-    Refresher { chip, reading, order, room_end, done: Refreshed::default() }.run()
+    done
 }
 
+/// Its functions give `None` if the chip fails. Every step may be the last, as it may be in a power cut.
 struct Refresher<'a> {
     chip: &'a mut dyn Chip,
     reading: &'a Reading,
     order: Order,
     room_end: u32,
-    done: Refreshed,
+    done: &'a mut Refreshed,
 }
 
 impl Refresher<'_> {
-    #[inline(never)]
-    fn run(mut self) -> Result<Refreshed, WriteError> {
-        let (reading, geometry) = (self.reading, self.chip.geometry());
+    fn run(&mut self) -> Option<()> {
+        let reading = self.reading;
         let mut is_due = reading.has_stand_ins;
         for &(block, _) in &reading.worn {
             is_due = is_due || self.is_worn(Block(block.into()))?;
         }
         if !is_due {
-            return Ok(self.done);
+            return Some(());
         }
-        let mut stand_ins = stand_in::find(self.chip, &reading.range, reading.end, false)?;
         let mut walk = Walk::new(self.chip, reading.range.start..reading.end, reading.route());
-        let mut due = heapless::Vec::<StandIn, { stand_in::MOST }>::new();
-        let mut is_current = [false; stand_in::MOST];
-        while let Some(place) = walk.next_block(self.chip)? {
-            let mut has_stand_in = false;
-            for (found, is_current) in stand_ins.iter().zip(&mut is_current) {
-                if found.place.home != place.home {
-                    continue;
+        loop {
+            let stand_ins = &stand_in::find(self.chip, &reading.range, reading.end, false);
+            let blocks = self.done.blocks;
+            // Until a block is rewritten, that list stays true.
+            while self.done.blocks == blocks {
+                let Some(place) = walk.next_block(self.chip).ok()? else { return Some(()) };
+                if stand_ins.iter().any(|found| found.place.home == place.home) || self.is_worn(place.at)? {
+                    if blocks * self.chip.geometry().block_size() >= BYTES_PER_REFRESH {
+                        return self.leave(Left::ForLater);
+                    }
+                    self.renew(place, stand_ins)?;
                 }
-                // One that has become doubtful cannot be erased, and is no sign of work left undone.
-                let is_stuck = found.is_spare && self.chip.is_bad(found.place.at)?;
-                *is_current = !is_stuck || self.chip.is_bad(place.home)?;
-                has_stand_in |= *is_current;
-            }
-            // The SoC loads block 0 by itself, and would not look for a stand-in.
-            if place.home.0 != 0 && (has_stand_in || self.is_worn(place.at)?) && due.push(place).is_err() {
-                self.done.postponed += 1;
             }
         }
-        // The others are left over from an image that is gone, so their blocks are free.
-        let mut flags = is_current.iter();
-        stand_ins.retain(|_| flags.next() == Some(&true));
-        for &place in &due {
-            if self.done.blocks * geometry.block_size() < BYTES_PER_REFRESH {
-                self.renew(place, &mut stand_ins)?;
-            } else {
-                self.done.postponed += 1;
-            }
-        }
-        Ok(self.done)
     }
 
-    fn is_worn(&mut self, block: Block) -> Result<bool, WriteError> {
+    fn leave(&mut self, why: Left) -> Option<()> {
+        self.done.left = Some(why);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn is_worn(&mut self, block: Block) -> Option<bool> {
         match self.reading.worn.iter().find(|&&(worn, _)| u32::from(worn) == block.0) {
-            Some(&(_, flips)) => Ok(Label::read(self.chip, block)?.is_worn_by(flips.into())),
-            None => Ok(false),
+            Some(&(_, flips)) => Some(Label::read(self.chip, block).ok()?.is_worn_by(flips.into())),
+            None => Some(false),
         }
+    }
+
+    /// Whether a block may be erased and written. The SoC loads block 0 by itself, and knows no stand-ins.
+    #[inline(never)]
+    fn is_writable(&mut self, block: Block) -> bool {
+        block.0 != 0 && self.chip.is_bad(block) == Ok(false)
     }
 
     /// Takes one block through the three steps. The data comes from where the reading had it, and nowhere else.
-    fn renew(
-        &mut self,
-        StandIn { home, at }: StandIn,
-        stand_ins: &mut heapless::Vec<Found, { stand_in::MOST }>,
-    ) -> Result<(), WriteError> {
-        let Some(mut contents) = stand_in::examine(self.chip, at, self.order)? else {
-            self.done.worn_out += 1;
-            return Ok(());
+    fn renew(&mut self, StandIn { home, at }: StandIn, stand_ins: &[Found]) -> Option<()> {
+        let Some(mut contents) = stand_in::examine(self.chip, at, self.order) else {
+            return self.leave(Left::WornOut);
         };
-        let is_own = |found: &Found| found.place.home == home;
-        let old = stand_ins.iter().copied().find(|found| is_own(found) && found.contents.crc == contents.crc);
-        let latest = old.map_or(contents, |old| old.contents);
-        let is_for_good = latest.label.attempts == Label::MOST_ATTEMPTS || self.chip.is_bad(home)?;
-        if old.is_none() || is_for_good {
-            if !latest.label.is_worn_by(latest.flips) {
-                return Ok(());
-            } else if latest.label.refreshes >= REFRESHES_PER_BLOCK {
-                self.done.worn_out += 1;
-                return Ok(());
+        let is_home_writable = self.is_writable(home);
+        let mut old = None;
+        for found in stand_ins.iter().rev() {
+            // A stand-in that has become doubtful cannot be erased, and is no sign of work left undone.
+            let is_stuck = found.is_spare && is_home_writable && !self.is_writable(found.place.at);
+            if found.place.home == home && found.contents.crc == contents.crc && !is_stuck {
+                (old, contents) = (Some(found.place.at), found.contents);
             }
         }
-        let Label { attempts, refreshes, .. } = latest.label;
-        contents.label =
-            Label { attempts: attempts + 1, refreshes: refreshes + 1, lasting_flips: 0, ..latest.label };
+        let label = &mut contents.label;
+        let is_for_good = label.attempts == Label::MOST_ATTEMPTS || !is_home_writable;
+        if old.is_none() || is_for_good {
+            if !label.is_worn_by(contents.flips) {
+                return Some(());
+            } else if label.refreshes >= REFRESHES_PER_BLOCK {
+                return self.leave(Left::WornOut);
+            }
+        }
+        (label.attempts, label.refreshes) = (label.attempts + 1, label.refreshes + 1);
 
         // A stand-in from before a power cut may be only just readable, so a new one is made if there is room.
-        let stand_in = match (self.make_stand_in(home, at, contents, is_for_good, stand_ins)?, old) {
-            (Some(new), _) => new,
-            (None, Some(old)) if !is_for_good => old.place.at,
-            (None, _) => {
-                self.done.without_room += 1;
-                return Ok(());
+        let new = self.make_stand_in(StandIn { home, at }, &mut contents, is_for_good, stand_ins)?;
+        let Some(stand_in) = new.or(old.filter(|_| !is_for_good)) else { return self.leave(Left::NoRoom) };
+        for found in stand_ins {
+            if found.place.home == home && found.place.at != stand_in {
+                self.release(found.place.at);
             }
-        };
-        for found in stand_ins.iter().filter(|found| is_own(found) && found.place.at != stand_in) {
-            self.release(found.place.at)?;
         }
-        stand_ins.retain(|found| !is_own(found));
         self.done.blocks += 1;
 
-        contents.label = Label { distance: 0, attempts: 0, ..contents.label };
-        if !is_for_good && self.copy_to_stay(stand_in, home, contents).is_ok() {
-            return self.release(stand_in);
+        (contents.label.distance, contents.label.attempts) = (0, 0);
+        if !is_for_good && self.copy(stand_in, home, &mut contents, true) {
+            self.release(stand_in);
         }
-        let _ = stand_ins.push(Found { place: StandIn { home, at: stand_in }, contents, is_spare: false });
-        Ok(())
+        Some(())
     }
 
-    /// Copies `from` to the first free block behind the image that takes it.
+    /// Copies a block to the first free one behind the image that takes it.
     fn make_stand_in(
         &mut self,
-        home: Block,
-        from: Block,
-        mut contents: Contents,
+        StandIn { home, at }: StandIn,
+        contents: &mut Contents,
         is_for_good: bool,
         in_use: &[Found],
-    ) -> Result<Option<Block>, WriteError> {
-        let mut suspects = Suspects::default();
+    ) -> Option<Option<Block>> {
+        let mut failed = heapless::Vec::<Block, { FAILURES_IN_A_ROW - 1 }>::new();
         for to in blocks(self.chip, self.reading.end..self.room_end.min(self.reading.range.end)) {
             contents.label.distance = to.0 - home.0;
             if contents.label.distance > Label::MOST_DISTANCE || in_use.len() == stand_in::MOST {
                 break;
             }
-            let is_taken =
-                to == from || in_use.iter().any(|found| found.place.at == to) || self.chip.is_bad(to)?;
-            if is_taken || !(is_stand_in(self.chip, to)? || is_unused(self.chip, to)?) {
-                continue;
-            }
-            let copied = match is_for_good {
-                true => self.copy_to_stay(from, to, contents),
-                false => stand_in::copy(self.chip, from, to, &contents).map(drop),
-            };
-            match copied {
-                Ok(()) => return suspects.convict(self.chip).map(|_| Some(to)),
-                Err(_) if self.chip.is_bad(to)? => {}
-                Err(failure) => suspects.add(self.chip, to, failure)?,
+            let is_free = to != at
+                && in_use.iter().all(|found| found.place.at != to)
+                && self.is_writable(to)
+                && (is_stand_in(self.chip, to).ok()? || is_unused(self.chip, to).ok()?);
+            if is_free && self.copy(at, to, contents, is_for_good) {
+                // The same data has worked here, so the others were to blame.
+                for &block in &failed {
+                    let _ = mark_bad(self.chip, block);
+                }
+                return Some(Some(to));
+            } else if is_free && self.is_writable(to) {
+                failed.push(to).ok()?;
             }
         }
-        Ok(None)
+        Some(None)
     }
 
-    /// Copies a block to where it will be read from now on. Cells that are worn for good would cause a refresh
-    /// at every boot, so if there are any, it is written once more with a label that says how many.
-    fn copy_to_stay(&mut self, from: Block, to: Block, mut contents: Contents) -> Result<(), Failure> {
-        contents.label.lasting_flips = stand_in::copy(self.chip, from, to, &contents)?;
-        if contents.label.lasting_flips > 0 && !self.chip.is_bad(to)? {
-            stand_in::copy(self.chip, from, to, &contents)?;
+    /// Copies a block, and says whether that worked.
+    ///
+    /// Cells that are worn for good would cause a refresh at every boot. So if the copy is `to_stay` and has any,
+    /// it is written once more with a label that says how many.
+    #[inline(never)]
+    fn copy(&mut self, from: Block, to: Block, contents: &mut Contents, to_stay: bool) -> bool {
+        contents.label.lasting_flips = 0;
+        loop {
+            let Some(flips) = stand_in::copy(self.chip, from, to, contents) else { return false };
+            if flips == 0 || !to_stay || contents.label.lasting_flips != 0 || !self.is_writable(to) {
+                return true;
+            }
+            contents.label.lasting_flips = flips;
         }
-        Ok(())
     }
 
     /// Erases a stand-in that has done its job. Another block has just been erased, so a failure is its own.
-    fn release(&mut self, block: Block) -> Result<(), WriteError> {
-        if self.chip.is_bad(block)? {
-            return Ok(());
-        }
-        match self.chip.erase(block) {
-            Err(Error::EraseFailed(_)) => mark_bad(self.chip, block),
-            outcome => Ok(outcome?),
+    #[inline(never)]
+    fn release(&mut self, block: Block) {
+        if self.is_writable(block) && self.chip.erase(block).is_err() {
+            let _ = mark_bad(self.chip, block);
         }
     }
 }

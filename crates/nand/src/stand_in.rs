@@ -7,8 +7,7 @@ use crate::blank::{has_only_scattered_bits, is_blank};
 use crate::ecc::{self, Order};
 use crate::label::{self, Label};
 use crate::read::REREADS;
-use crate::retire::Failure;
-use crate::{Block, Chip, Condition, Error, Page, PageBuffer, StandIn, blocks};
+use crate::{Block, Chip, Condition, Page, PageBuffer, StandIn, blocks};
 use core::ops::Range;
 use stepstone_fast::crc::Crc32;
 
@@ -27,69 +26,59 @@ pub(crate) struct Contents {
     is_sealed: bool,
 }
 
-/// Reads a block through. It is `None` if a page is beyond repair.
-pub(crate) fn examine(chip: &mut dyn Chip, block: Block, order: Order) -> Result<Option<Contents>, Error> {
+/// Reads a block through. It is `None` if a page is beyond repair, or the chip fails.
+pub(crate) fn examine(chip: &mut dyn Chip, block: Block, order: Order) -> Option<Contents> {
     let (geometry, mut page) = (chip.geometry(), PageBuffer::erased());
     let (mut label, mut crc, mut flips) = (None, Crc32::new(), 0);
     for number in geometry.pages_of(block) {
-        let Some(flipped) = read_page(chip, number, order, &mut page)? else { return Ok(None) };
+        let flipped = read_page(chip, number, order, &mut page)?;
         label.get_or_insert_with(|| Label::of(&page, geometry).unwrap_or_default());
         crc.update(page.data(geometry));
         flips += flipped;
     }
     let (label, crc) = (label.unwrap_or_default(), crc.value());
-    Ok(Some(Contents { order, label, crc, flips, is_sealed: label::words(&page, geometry).contains(&crc) }))
+    Some(Contents { order, label, crc, flips, is_sealed: label::words(&page, geometry).contains(&crc) })
 }
 
-/// Erases `to`, fills it with the repaired data of `from`, and verifies it. Returns its flipped bits.
-pub(crate) fn copy(chip: &mut dyn Chip, from: Block, to: Block, contents: &Contents) -> Result<u32, Failure> {
+/// Erases `to`, fills it with the repaired data of `from`, and verifies it. Returns its flipped bits if that worked.
+pub(crate) fn copy(chip: &mut dyn Chip, from: Block, to: Block, contents: &Contents) -> Option<u32> {
     let (geometry, mut page) = (chip.geometry(), PageBuffer::erased());
-    let Contents { order, label, crc, .. } = *contents;
-    let mismatch = Failure::Mismatch(geometry.block_offset(to));
-    chip.erase(to)?;
-    if chip.is_bad(to)? {
-        return Err(mismatch);
-    }
-    for (index, (source, target)) in (1..).zip(geometry.pages_of(from).zip(geometry.pages_of(to))) {
-        read_page(chip, source, order, &mut page)?
-            .ok_or(Error::Uncorrectable(geometry.page_offset(source)))?;
+    let Contents { order, label, crc, .. } = contents;
+    // The erase may have made the block doubtful.
+    chip.erase(to).and_then(|()| chip.is_bad(to)).ok().filter(|is_bad| !is_bad)?;
+    for index in 0..geometry.pages_per_block() {
+        read_page(chip, Page(geometry.first_page(from).0 + index), *order, &mut page)?;
         page.spare_words.fill(u32::MAX);
-        ecc::encode(&mut page, geometry, order);
-        if index == 1 {
+        ecc::encode(&mut page, geometry, *order);
+        if index == 0 {
             label.put(&mut page, geometry);
-        } else if index == geometry.pages_per_block() && label.distance != 0 {
-            label::set_words(&mut page, geometry, [crc; 2]);
+        } else if index + 1 == geometry.pages_per_block() && label.distance != 0 {
+            label::set_words(&mut page, geometry, [*crc; 2]);
         }
         if !is_blank(&page, geometry, 0) {
-            chip.program(target, &page)?;
+            chip.program(Page(geometry.first_page(to).0 + index), &page).ok()?;
         }
     }
-    let is_right = |found: &Contents| {
-        found.crc == crc && found.label.distance == label.distance && (found.is_sealed || label.distance == 0)
-    };
-    examine(chip, to, order)?.filter(is_right).map(|found| found.flips).ok_or(mismatch)
+    let found = examine(chip, to, *order)?;
+    let is_marked_right = found.label.distance == label.distance && (found.is_sealed || label.distance == 0);
+    (found.crc == *crc && is_marked_right).then_some(found.flips)
 }
 
 /// Reads and repairs a page, and returns its flipped bits.
-fn read_page(
-    chip: &mut dyn Chip,
-    number: Page,
-    order: Order,
-    page: &mut PageBuffer,
-) -> Result<Option<u32>, Error> {
+fn read_page(chip: &mut dyn Chip, number: Page, order: Order, page: &mut PageBuffer) -> Option<u32> {
     let geometry = chip.geometry();
     for _ in 0..=REREADS {
-        chip.read_raw(number, page)?;
+        chip.read_raw(number, page).ok()?;
         // No boot reads the pages after an image's end, so their flips add up unseen.
         let is_unused = has_only_scattered_bits(page, geometry);
         if let Some(flipped) = ecc::repair(page, geometry, order) {
-            return Ok(Some(flipped));
+            return Some(flipped);
         } else if is_unused {
             *page = PageBuffer::erased();
-            return Ok(Some(0));
+            return Some(0);
         }
     }
-    Ok(None)
+    None
 }
 
 /// A stand-in that is whole, and that belongs to what its home holds or held.
@@ -110,56 +99,48 @@ pub(crate) fn find(
     range: &Range<u32>,
     from: u32,
     brief: bool,
-) -> Result<heapless::Vec<Found, MOST>, Error> {
+) -> heapless::Vec<Found, MOST> {
     let (geometry, mut page) = (chip.geometry(), PageBuffer::erased());
     let (mut all, mut gaps) = (heapless::Vec::<Found, MOST>::new(), 0);
     for at in blocks(chip, from..range.end) {
-        chip.read_raw(geometry.first_page(at), &mut page)?;
+        if (brief && gaps == 2) || chip.read_raw(geometry.first_page(at), &mut page).is_err() {
+            break;
+        }
         let distance = Label::of(&page, geometry).map_or(0, |label| label.distance);
-        let home = at.0.checked_sub(distance).filter(|&home| home >= geometry.block_at(range.start).0);
-        if let (1.., Some(home)) = (distance, home)
-            && let Some(found) = check(chip, StandIn { home: Block(home), at })?
+        if (1..=at.0 - geometry.block_at(range.start).0).contains(&distance)
+            && let Some(found) = check(chip, StandIn { home: Block(at.0 - distance), at })
         {
             let place = all.iter().take_while(|other| other.contents.flips <= found.contents.flips).count();
             let _ = all.insert(place, found);
-        } else if brief && has_only_scattered_bits(&page, geometry) && !chip.is_bad(at)? {
+        } else if brief && has_only_scattered_bits(&page, geometry) && chip.is_bad(at) == Ok(false) {
             gaps += 1;
-            if gaps == 2 {
-                break;
-            }
         }
     }
-    Ok(all)
+    all
 }
 
-fn check(chip: &mut dyn Chip, place: StandIn) -> Result<Option<Found>, Error> {
-    if chip.condition(place.at)? == Condition::Bad {
-        return Ok(None);
-    }
+fn check(chip: &mut dyn Chip, place: StandIn) -> Option<Found> {
+    chip.condition(place.at).ok().filter(|&condition| condition != Condition::Bad)?;
     for &order in Order::all(chip.geometry()) {
-        if let Some(contents) = examine(chip, place.at, order)?.filter(|contents| contents.is_sealed) {
-            let is_spare = examine(chip, place.home, order)?.is_some_and(|home| home.crc == contents.crc);
-            return Ok((is_spare || is_under_way(chip, place)?).then_some(Found {
-                place,
-                contents,
-                is_spare,
-            }));
+        if let Some(contents) = examine(chip, place.at, order).filter(|contents| contents.is_sealed) {
+            let is_spare = examine(chip, place.home, order).is_some_and(|home| home.crc == contents.crc);
+            return (is_spare || is_under_way(chip, place)?).then_some(Found { place, contents, is_spare });
         }
     }
-    Ok(None)
+    None
 }
 
 /// Whether the home is somewhere between erased and the stand-in's data. Erasing and programming both leave
 /// alone the bits that are 1 in that data, so zeros there show that something else has been installed since.
-fn is_under_way(chip: &mut dyn Chip, place: StandIn) -> Result<bool, Error> {
+fn is_under_way(chip: &mut dyn Chip, place: StandIn) -> Option<bool> {
     let geometry = chip.geometry();
     let (mut home, mut copy, mut foreign) = (PageBuffer::erased(), PageBuffer::erased(), 0);
     for (old, new) in geometry.pages_of(place.home).zip(geometry.pages_of(place.at)) {
-        chip.read_raw(old, &mut home)?;
-        chip.read_raw(new, &mut copy)?;
+        chip.read_raw(old, &mut home).ok()?;
+        chip.read_raw(new, &mut copy).ok()?;
         let words = home.data_words.iter().zip(&copy.data_words);
         foreign += words.filter(|&(home, copy)| !home & copy != 0).count() as u32;
     }
     // Both blocks may have a flip in each sector.
-    Ok(foreign <= 2 * geometry.pages_per_block() * geometry.sectors_per_page())
+    Some(foreign <= 2 * geometry.pages_per_block() * geometry.sectors_per_page())
 }

@@ -4,7 +4,7 @@
 //! other routes follow: through stand-ins, the other way at doubtful blocks, and with a flipped bit undone.
 
 use crate::stand_in;
-use crate::{Block, Chip, Error, Protection, Reader, Route, StandIn};
+use crate::{Block, Chip, Protection, Reader, Route, StandIn};
 use core::ops::Range;
 
 /// Every choice is tried for this many doubtful blocks. Of the later ones, one at a time.
@@ -80,8 +80,7 @@ impl Reading {
         };
         reading.attempt(chip, read);
         if matches!(reading.judgement, Judgement::Unchecked | Judgement::Damaged) {
-            // A chip that fails here has failed the image too, and `read` has that error.
-            let _ = reading.try_stand_ins(chip, read);
+            reading.try_stand_ins(chip, read);
         }
         if reading.judgement == Judgement::Damaged {
             reading.try_guesses(chip, find_flip, read);
@@ -131,14 +130,10 @@ impl Reading {
 
     /// Without a checksum, a block whose refresh was cut short may pass for data. So this always looks.
     #[inline(never)]
-    fn try_stand_ins(
-        &mut self,
-        chip: &mut dyn Chip,
-        read: &mut dyn FnMut(&mut Reader) -> Judgement,
-    ) -> Result<(), Error> {
+    fn try_stand_ins(&mut self, chip: &mut dyn Chip, read: &mut dyn FnMut(&mut Reader) -> Judgement) {
         let knows_end = self.judgement == Judgement::Unchecked && self.doubtful_blocks == 0;
         let from = if knows_end { self.end } else { self.range.start };
-        for found in &stand_in::find(chip, &self.range, from, knows_end)? {
+        for found in &stand_in::find(chip, &self.range, from, knows_end) {
             self.has_stand_ins = true;
             if !found.is_spare || self.judgement == Judgement::Damaged {
                 let _ = self.stand_ins.push(found.place);
@@ -147,7 +142,6 @@ impl Reading {
         if !self.stand_ins.is_empty() {
             self.attempt(chip, read);
         }
-        Ok(())
     }
 
     /// Only a checksum can show that one of these is right.

@@ -126,7 +126,7 @@ impl uDisplay for UncheckedFlip {
         uwrite!(
             f,
             "a bit has flipped at {:#x}, in the first 4 KiB, which the SoC reads without ECC; \
-             the board may not start from NAND until you type install loader small",
+             the board may not start from NAND until you type install loader self small",
             self.0
         )
     }

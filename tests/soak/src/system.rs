@@ -46,10 +46,13 @@ pub(crate) fn settings(generation: u32) -> [(&'static str, String); 2] {
     ]
 }
 
-/// Four small partitions, so that erasing them is quick: `kernel_a`, `root_a`, `kernel_b`, `root_b`.
+/// Four small partitions, so that erasing them is quick: `kernel_a`, `root_a`, `kernel_b`, `root_b`. The full
+/// loader comes after them.
 pub(crate) fn mtdparts(block_size: u32) -> String {
     let size = BLOCKS * block_size;
-    format!("nand:{size}@{FIRST_PARTITION}(kernel_a),{size}(root_a),{size}(kernel_b),{size}(root_b)")
+    format!(
+        "nand:{size}@{FIRST_PARTITION}(kernel_a),{size}(root_a),{size}(kernel_b),{size}(root_b),1m(loader_slots)"
+    )
 }
 
 /// The blocks of the partition that Linux calls mtd`index`.

@@ -6,7 +6,7 @@ use stepstone_soak::{Allowed, Bench, Cutter, Flash, Round, Step, System};
 const PART: NandPart = NandPart::K9F1208;
 
 #[test]
-fn f26_f28_after_any_cut_and_another_in_recovery_a_whole_system_boots_with_whole_settings() {
+fn after_any_cut_and_another_in_recovery_a_whole_system_boots_with_whole_settings() {
     let rounds = Flash::SWEPT.into_iter().zip(1..).map(|(flash, seed)| Round { flash, seed, percent: 40 });
     let cuts: Vec<_> =
         rounds.flat_map(|round| round.run().unwrap_or_else(|why| panic!("{round:?}: {why}"))).collect();
@@ -17,7 +17,7 @@ fn f26_f28_after_any_cut_and_another_in_recovery_a_whole_system_boots_with_whole
 }
 
 #[test]
-fn f13_worn_chips_live_through_an_update() {
+fn worn_chips_live_through_an_update() {
     for seed in 0..4 {
         let tally = Round { flash: Flash::Worn, seed, percent: 10 }
             .run()

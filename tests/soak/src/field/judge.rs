@@ -45,7 +45,7 @@ pub(super) fn boot(
     }
     let kernel = systems.iter().position(|system| board.memory(entry, system.code.len()) == system.code);
     let blocks = root_blocks(board).ok_or_else(|| explain(board, "the command line names no root"))?;
-    match (kernel, systems.iter().position(|system| holds(board, blocks.clone(), system))) {
+    match (kernel, (0..2).find(|&version| holds(board, blocks.clone(), &systems[version], version == 1))) {
         (None, _) => Err(explain(board, "a corrupt kernel starts")),
         (_, None) => Err(explain(board, "Linux starts on a root that is not whole")),
         (Some(0), Some(1)) => Ok(Outcome::NewRoot),
@@ -65,10 +65,13 @@ fn root_blocks(board: &Board) -> Option<std::ops::Range<u32>> {
 }
 
 /// Whether Linux finds the whole root in these blocks, and no other data. The last may be half erased.
-fn holds(board: &Board, blocks: std::ops::Range<u32>, system: &Payload) -> bool {
+fn holds(board: &Board, blocks: std::ops::Range<u32>, system: &Payload, is_new: bool) -> bool {
     let (nand, part) = (board.nand(), board.nand().part());
     let is_skipped = |block: u32| {
-        // Wear is not stored, so it takes a read to see what it does to a marker.
+        // Wear is not stored, so it takes a read to see it. What it does to a root that is there is Linux's affair.
+        if !is_new {
+            return nand.is_marked_bad(block);
+        }
         let (mut nand, mut raw) = (nand.clone(), vec![0; part.raw_page_size()]);
         (0..2).any(|page| {
             nand.sense(block * part.pages_per_block() + page, &mut raw, &mut fastrand::Rng::with_seed(0));

@@ -76,9 +76,12 @@ impl Payload {
 
     /// Two small systems that need no outside program. Like real files, they have pages whose ECC is blank.
     pub fn small(part: NandPart) -> Systems {
-        [0, 1].map(|version| {
-            let mut kernel = kernels::zimage(geometry(part).block_size() as usize * 2 + 4 * version);
-            let mut contents = kernels::noise(geometry(part).block_size() as usize * 3 + version);
+        [0, 1].map(|version: u8| {
+            let mut kernel = kernels::zimage(40_000);
+            kernel[39_999] ^= version;
+            // It repeats, so that it is quick to send.
+            let unit = kernels::noise(1001 + usize::from(version));
+            let mut contents = unit.repeat(3 * geometry(part).block_size() as usize / unit.len());
             for file in [&mut kernel, &mut contents] {
                 let (pairs, _) = file[4096..12_288].as_chunks_mut::<4>();
                 pairs.iter_mut().for_each(|word| *word = [word[0] ^ (word[0].count_ones() as u8 & 1); 4]);

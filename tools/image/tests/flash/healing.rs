@@ -4,8 +4,9 @@ use crate::common::*;
 use std::ops::Range;
 use stepstone_formats::image::uimage::Header;
 use stepstone_io::source::Source;
-use stepstone_nand::{self as nand, Block, Chip, Geometry, Page, Reader, Refreshed, Writer};
-use stepstone_storage::stored_kernel;
+use stepstone_nand::{self as nand, Block, Chip, Geometry, Left, Page, Reader, Refreshed, Writer};
+use stepstone_storage::partitions::loader_area;
+use stepstone_storage::{settings, stored_kernel};
 
 const START: u32 = 0x6_0000;
 
@@ -56,7 +57,7 @@ impl Stored {
         let mut bytes = vec![0; found.expect("the kernel is read").1 as usize];
         Reader::along(&mut self.chip, self.range.clone(), reading.route()).read(&mut bytes).unwrap();
         assert!(bytes == self.file, "another kernel was read");
-        nand::refresh(&mut self.chip, &reading, self.range.end).unwrap()
+        nand::refresh(&mut self.chip, &reading, self.range.end)
     }
 
     #[track_caller]
@@ -75,7 +76,7 @@ fn each(mut check: impl FnMut(Stored, bool)) {
 
 fn refresh_blindly(chip: &mut TestChip, range: &Range<u32>) {
     let reading = stored_kernel::examine(chip, range.clone()).1;
-    _ = nand::refresh(chip, &reading, range.end);
+    nand::refresh(chip, &reading, range.end);
 }
 
 #[test]
@@ -146,7 +147,7 @@ fn a_boot_between_two_flips_in_one_step_makes_both_harmless() {
             .outside(stored.range.start..stored.range.start + 3 * stored.chip.geometry().block_size());
         for (block, byte) in (0..3).flat_map(|block| [(block, 300), (block, 301)]) {
             stored.flip(block, byte);
-            assert_eq!(stored.boot(), Refreshed { blocks: 1, ..Refreshed::default() });
+            assert_eq!(stored.boot(), Refreshed { blocks: 1, left: None });
             stored.assert_boots_without_writing();
         }
         assert!(stored.chip.outside(START..START + 3 * stored.chip.geometry().block_size()) == others);
@@ -203,7 +204,7 @@ fn a_block_that_keeps_wearing_is_refreshed_a_thousand_times_and_then_reported() 
         assert_eq!(stored.boot().blocks, 1);
     }
     stored.flip(0, 700);
-    assert_eq!(stored.boot(), Refreshed { worn_out: 1, ..Refreshed::default() });
+    assert_eq!(stored.boot(), Refreshed { blocks: 0, left: Some(Left::WornOut) });
     stored.assert_boots_without_writing();
 }
 
@@ -211,8 +212,8 @@ fn a_block_that_keeps_wearing_is_refreshed_a_thousand_times_and_then_reported() 
 fn one_boot_refreshes_only_so_much_and_the_next_goes_on() {
     let mut stored = Stored::new(Geometry::K9F1G08, true);
     (0..3).for_each(|block| stored.flip(block, 700));
-    assert_eq!(stored.boot(), Refreshed { blocks: 2, postponed: 1, ..Refreshed::default() });
-    assert_eq!(stored.boot(), Refreshed { blocks: 1, ..Refreshed::default() });
+    assert_eq!(stored.boot(), Refreshed { blocks: 2, left: Some(Left::ForLater) });
+    assert_eq!(stored.boot(), Refreshed { blocks: 1, left: None });
 }
 
 #[test]
@@ -224,7 +225,7 @@ fn only_an_erased_block_is_borrowed_and_without_one_the_wear_is_reported() {
             stored.chip.image.page_mut(last)[0] = 0;
         }
         stored.flip(1, 700);
-        assert_eq!(stored.boot(), Refreshed { without_room: 1, ..Refreshed::default() });
+        assert_eq!(stored.boot(), Refreshed { blocks: 0, left: Some(Left::NoRoom) });
         stored.assert_boots_without_writing();
     });
 }
@@ -284,5 +285,31 @@ fn a_stand_in_left_by_a_cut_is_not_mixed_into_the_next_kernel() {
                 stored.assert_boots_without_writing();
             },
         );
+    }
+}
+
+#[test]
+fn ten_thousand_boots_with_a_new_flip_before_each_all_find_the_kernel_and_the_settings() {
+    for geometry in BOTH_PAGE_SIZES {
+        let (mut stored, mut random) = (Stored::new(geometry, true), fastrand::Rng::with_seed(14));
+        let mut settings = stored.chip.settings();
+        settings.set("owner", "me").unwrap();
+        settings::save(&mut stored.chip, &settings).unwrap();
+        let pages = geometry.page_at(loader_area(geometry).end).0..geometry.page_at(stored.range.end).0;
+        let mut refreshed = 0;
+        for boot in 0..5000 {
+            let page = stored.chip.image.page_mut(Page(random.u32(pages.clone())));
+            page[random.usize(..page.len())] ^= 1 << random.u32(..8);
+            // Chance alone would seldom hit a marker.
+            if boot == 4000 {
+                stored.flip_marker(1);
+            }
+            if settings::load(&mut stored.chip, &mut settings).needs_refresh() {
+                settings::refresh(&mut stored.chip).unwrap();
+            }
+            assert_eq!(settings.get("owner"), Some("me"), "boot {boot}");
+            refreshed += stored.boot().blocks;
+        }
+        assert!(refreshed > 500, "{refreshed}");
     }
 }

@@ -238,3 +238,28 @@ fn linux_is_told_its_partitions_slot_root_and_watchdog() {
         assert_eq!(line.as_str(), wanted);
     }
 }
+
+#[test]
+fn with_one_settings_block_left_an_update_is_finished_or_refused_before_it_starts() {
+    // Each further save beforehand has the block fill at another step.
+    for saves in 0..6 {
+        let mut chip = board(Geometry::K9F1G08);
+        chip.mark(0x4_0000);
+        let saved = chip.settings();
+        (0..saves).for_each(|_| settings::save(&mut chip, &saved).unwrap());
+        let refusal = loop {
+            let operations = chip.operations;
+            if let Err(refusal) = update(&mut chip) {
+                assert_eq!(chip.operations, operations, "something was written");
+                break refusal;
+            }
+            assert!(boot(&mut chip).unwrap().0.is_trial());
+            let mut saved = chip.settings();
+            slots::confirm(&mut chip, &mut saved).unwrap();
+        };
+        assert!(Shown(refusal).to_string().contains("saveenv -f"));
+        let saved = chip.settings();
+        settings::save_in_place(&mut chip, &saved).unwrap();
+        update(&mut chip).unwrap();
+    }
+}
