@@ -66,7 +66,8 @@ impl<const FULL: bool> Scripts for Shell<FULL> {
 
     fn run_variable(&self, board: &mut Board, name: &str) -> Result<(), Failure> {
         let text = board.variable(name).ok_or_else(|| Error::NotSet(name.into()))?;
-        let text = copy_of_script(text.as_bytes())?;
+        // The small loader's heap holds the deepest nesting of the longest variable.
+        let text = if FULL { copy_of_script(text.as_bytes())? } else { text.into() };
         self.run_bytes(board, &text)
     }
 

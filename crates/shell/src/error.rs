@@ -14,8 +14,6 @@ pub enum Error {
     Misplaced(&'static str),
     /// The host has no control flow, and the text has this word of it.
     NoControlFlow(&'static str),
-    /// `${name:=text}` or `${name:+text}`.
-    UnknownExpansion,
     /// A line or a command of more than [`TEXT_LIMIT`] bytes.
     TooLong,
     /// A script of more than [`SCRIPT_LIMIT`] bytes.
@@ -32,9 +30,6 @@ impl uDisplay for Error {
             Self::Unfinished(what) | Self::Missing(what) => uwrite!(f, "{} is missing", what),
             Self::Misplaced(word) => uwrite!(f, "{} is out of place", word),
             Self::NoControlFlow(word) => uwrite!(f, "{} needs the full loader", word),
-            Self::UnknownExpansion => {
-                f.write_str("a variable takes only :- before its default, not := or :+")
-            }
             Self::TooLong => uwrite!(f, "longer than {} bytes: split it up", TEXT_LIMIT),
             Self::ScriptTooLong => {
                 uwrite!(f, "the script is longer than {} bytes: split it up", SCRIPT_LIMIT)

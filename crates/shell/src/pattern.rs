@@ -8,7 +8,7 @@ use ufmt::{Formatter, uDisplay, uWrite};
 
 /// The whole match, and `\1` to `\9`.
 const GROUPS: usize = 10;
-const STEP_LIMIT: u32 = 1_000_000;
+const STEP_LIMIT: u32 = 250_000;
 const DEPTH_LIMIT: u32 = 100;
 
 /// Why a pattern cannot be used.

@@ -174,7 +174,7 @@ impl<'a> Reader<'a> {
             return Err(Error::Missing(missing));
         }
         match (choice, value(name)) {
-            ([_, b'+' | b'=', ..], _) => Err(Error::UnknownExpansion),
+            ([_, b'+' | b'=', ..], _) => Err(Error::Missing("the - of ${NAME:-TEXT}")),
             ([_, _, default @ ..], None) => Ok(default),
             (_, value) => Ok(value.unwrap_or_default()),
         }

@@ -29,13 +29,12 @@ impl Words {
     /// The word at `index`.
     #[inline(never)]
     pub fn get(&self, index: usize) -> Option<&str> {
-        self.iter().nth(index)
+        str::from_utf8(self.text.split(|&byte| byte == 0).nth(index).filter(|_| index < self.count)?).ok()
     }
 
     /// The words in order.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        // `end_word` has checked that each is text.
-        self.text.split(|&byte| byte == 0).take(self.count).map(|word| str::from_utf8(word).unwrap_or(""))
+        (0..).map_while(|index| self.get(index))
     }
 
     pub(crate) fn begin_word(&mut self) {

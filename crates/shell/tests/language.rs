@@ -242,7 +242,7 @@ fn nothing_of_a_malformed_script_runs() {
         ("if b; then c; done", Missing("fi")),
         ("if b; then c; fi d", Missing("a ; after fi or done")),
         ("for i in 1; b; done", Missing("do")),
-        ("b ${c:=d}", Error::UnknownExpansion),
+        ("b ${c:=d}", Missing("the - of ${NAME:-TEXT}")),
         ("fi", Misplaced("fi")),
         ("b && else", Misplaced("else")),
     ] {
