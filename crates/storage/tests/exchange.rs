@@ -31,6 +31,11 @@ fn a_comment_may_be_in_any_encoding_but_a_value_may_not() {
 }
 
 #[test]
+fn a_space_before_a_name_is_dropped_in_a_binary_file_too() {
+    assert_eq!(imported("a=1\0 stdin=serial\0\0", Format::Binary).unwrap(), ["a=1", "old=1", "stdin=serial"]);
+}
+
+#[test]
 fn a_faulty_line_is_named_by_its_number() {
     let refused = Err(Error::Refused(4, settings::Error::BadName));
     assert_eq!(imported("a=1\\\r\n2\r\n\r\nsetenv b 2\r\n", Format::Text), refused);

@@ -65,7 +65,7 @@ pub fn import(settings: &mut Settings, file: &[u8], format: Format, wanted: Want
         let (name, value) = split_once(entry, b'=').unwrap_or((entry, ""));
         // People write `name = value`. Without the first space, the second belongs to the value.
         let value = if name.ends_with([' ', '\t']) { value.trim_ascii_start() } else { value };
-        let name = name.trim_ascii_end();
+        let name = name.trim_ascii();
         if wanted(name) {
             settings.set(name, value).map_err(|error| Error::Refused(number, error))
         } else {
