@@ -142,7 +142,10 @@ impl Rule {
             Rule::Cpu(arm920t::Rule::DcacheWithoutMmu)
                 | Rule::Watchdog
                 | Rule::FastBus
+                | Rule::UartDrain
                 | Rule::InterruptClearOrder
+                | Rule::InterruptLost
+                | Rule::GpioStraps
                 | Rule::SdClock
                 | Rule::EthernetPoll
                 | Rule::LcdSetUp

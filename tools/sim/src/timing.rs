@@ -152,7 +152,7 @@ pub(crate) mod nor {
     pub struct Figures {
         pub access: Time,
         pub program: Busy,
-        /// One sector or block. Erasing the chip counts as one on the SST part and as 35 on the AMD part.
+        /// One sector or block. Erasing the chip counts as one on the SST part and as 35 on the others.
         pub erase: Busy,
     }
 
@@ -162,6 +162,10 @@ pub(crate) mod nor {
     /// The longest program is that of a second source, Macronix's MX29LV160D.
     pub const AMD: Figures =
         Figures { access: 90 * NS, program: Busy::micros(7, 360), erase: Busy::micros(700_000, 15_000_000) };
+
+    /// The 70 ns grade, which the JZ2440 carries. The TQ2440's Eon part is given the same figures.
+    pub const MACRONIX: Figures =
+        Figures { access: 70 * NS, program: Busy::micros(11, 360), erase: Busy::micros(700_000, 2_000_000) };
 }
 
 /// The DM9000 and its cable.

@@ -69,7 +69,11 @@ impl NorPart {
     }
 
     fn figures(self) -> &'static nor::Figures {
-        if self == Self::Sst39vf1601 { &nor::SST } else { &nor::AMD }
+        match self {
+            Self::Sst39vf1601 => &nor::SST,
+            Self::Am29lv160db => &nor::AMD,
+            Self::Mx29lv160db | Self::En29lv160ab => &nor::MACRONIX,
+        }
     }
 
     /// Whether the chip takes two word addresses in a command for the same.

@@ -123,6 +123,10 @@ impl Sdram {
             Ordering::Greater => 1 << self.size.row_shift(),
         };
         self.address_mask = (self.size.bytes() - 1) & !lost_bit;
+        self.judge_settings();
+    }
+
+    pub fn judge_settings(&mut self) {
         self.complaints = self.find_complaints();
     }
 
@@ -184,10 +188,14 @@ impl Sdram {
     }
 
     #[cold]
-    pub fn complain(&self, cx: &mut Context) {
+    pub fn complain(&mut self, cx: &mut Context) {
         for Complaint { rule, survived, detail } in &self.complaints {
             cx.missed(*rule, *survived, || detail.clone());
         }
+        // What has been said need not slow every access. Chips that are not ready must go on failing, though.
+        self.complaints.retain(|complaint| {
+            complaint.rule == Rule::SdramNotReady || cx.referee.is_news(complaint.rule, complaint.survived)
+        });
     }
 
     /// When a transfer that starts at `now` ends. `cycle` is the length of an estimated HCLK cycle.

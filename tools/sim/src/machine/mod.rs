@@ -86,6 +86,7 @@ impl Machine {
     /// Makes any breach of a rule stop the run. A rule of the processor stays relaxed once it has been broken.
     pub fn enforce(&mut self, rule: Rule) {
         self.board.cx.referee.enforce(rule);
+        self.board.devices.memory.sdram.judge_settings();
     }
 
     /// The first breach of each relaxed rule.

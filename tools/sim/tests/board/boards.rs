@@ -95,3 +95,21 @@ fn a_forgotten_watchdog_resets_a_forgiving_board() {
     let resets = machine.resets().iter().filter(|(cause, _)| *cause == ResetCause::Watchdog);
     assert_eq!((resets.count(), machine.forgiven().len()), (2, 1));
 }
+
+#[test]
+fn the_jz2440s_chips_take_the_timings_that_its_courses_use() {
+    let nor = |clocks_code: u32| {
+        let mut program = on(Jz2440, Start::Nor);
+        program.clocks().set(BANKCON0, clocks_code << 8).spin(1).run().map(drop).map_err(|miss| miss.rule)
+    };
+    assert_eq!([5, 4].map(nor), [Ok(()), Err(Rule::NorTiming)]);
+
+    let nand = |nfconf, forgiving| {
+        let mut program = on(Jz2440, Start::Ram);
+        program.config.forgiving = forgiving;
+        program.set(NFCONF, nfconf).set(NFCONT, 1).set(NFCMMD, 0x70).load(LDRB, NFDATA);
+        program.run().map(drop).map_err(|miss| miss.rule)
+    };
+    let stopped = Err(Rule::NandTiming);
+    assert_eq!([nand(0x100, true), nand(0x100, false), nand(0x010, true)], [Ok(()), stopped, stopped]);
+}

@@ -54,6 +54,12 @@ impl Control {
         [1, 2, 4, 16][self.size_code() as usize]
     }
 
+    /// How much one access to SDIDAT moves. The FIFO fills and empties by that much: the vendor's test program moves
+    /// a word whenever it is not empty, or not full.
+    pub fn access_bytes(self) -> usize {
+        1 << self.size_code().min(SIZE_WORD)
+    }
+
     fn size_code(self) -> u32 {
         field(self.0, 23, 22)
     }
@@ -62,12 +68,13 @@ impl Control {
         self.0 & DCON_FOUR_LINES != 0
     }
 
-    pub fn byte_time(self, clock: Time) -> Time {
-        clock * if self.four_lines() { 2 } else { 8 }
+    /// How long that much takes on the lines.
+    pub fn access_time(self, clock: Time) -> Time {
+        clock * self.access_bytes() as u64 * if self.four_lines() { 2 } else { 8 }
     }
 
     pub fn check_width(self, width: Width, cx: &mut Context) {
-        if width.bytes() != 1 << self.size_code().min(SIZE_WORD) {
+        if width.bytes() as usize != self.access_bytes() {
             cx.broke(Rule::SdSequence, || {
                 format!("{} bytes of SDIDAT were moved, against SDIDCON's size", width.bytes())
             });

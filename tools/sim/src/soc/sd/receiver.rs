@@ -24,7 +24,7 @@ enum Next {
     #[default]
     Command,
     Block,
-    Byte,
+    Access,
     /// Nothing, until the program makes room.
     Room,
     EndOfBlock,
@@ -70,7 +70,7 @@ impl Receiver {
 
     pub fn fifo_status(&self) -> u32 {
         let count = self.fifo.len();
-        let level = flag(count >= FIFO_BYTES / 2, FSTA_HALF) | flag(count == FIFO_BYTES, FSTA_FULL);
+        let level = flag(count >= FIFO_BYTES / 2, FSTA_HALF) | flag(count >= FIFO_BYTES, FSTA_FULL);
         count as u32 | level | flag(count > 0, FSTA_DATA) | self.fifo_flags
     }
 
@@ -111,7 +111,7 @@ impl Receiver {
             cx.broke(Rule::SdSequence, || format!("SDIDAT was read with {waiting} bytes in the FIFO"));
         }
         if self.next == Next::Room {
-            (self.next, self.next_at) = (Next::Byte, cx.now + self.control.byte_time(clock));
+            (self.next, self.next_at) = (Next::Access, cx.now + self.control.access_time(clock));
         }
         cx.stir();
         (0..bytes)
@@ -129,16 +129,16 @@ impl Receiver {
                             let sound = self.control.check_block(four_lines, block.len(), lines, cx);
                             self.status |= flag(!sound, DSTA_CRC);
                             self.block = block.into();
-                            (Next::Byte, self.control.byte_time(clock))
+                            (Next::Access, self.control.access_time(clock))
                         }
                         None => (Next::Timeout, lines.timeout),
                     }
                 }
-                Next::Byte => {
-                    self.fifo.extend(self.block.pop_front());
+                Next::Access => {
+                    self.fifo.extend(self.block.drain(..self.control.access_bytes().min(self.block.len())));
                     match self.block.is_empty() {
                         true => (Next::EndOfBlock, timing::CRC_CLOCKS * clock),
-                        false => (Next::Byte, self.control.byte_time(clock)),
+                        false => (Next::Access, self.control.access_time(clock)),
                     }
                 }
                 Next::EndOfBlock if self.blocks_left > 1 => {
@@ -153,7 +153,7 @@ impl Receiver {
                 }
             };
             self.next_at += delay;
-            if self.next == Next::Byte && self.fifo.len() == FIFO_BYTES {
+            if self.next == Next::Access && self.fifo.len() + self.control.access_bytes() > FIFO_BYTES {
                 self.next = Next::Room;
             }
         }

@@ -28,7 +28,7 @@ enum Next {
     Command,
     /// Nothing, until the program gives more.
     Data,
-    Byte,
+    Access,
     EndOfBlock,
     EndOfBusy,
     Timeout,
@@ -71,7 +71,7 @@ impl Transmitter {
     pub fn command_answered(&mut self, at: Time) {
         if self.next == Next::Command {
             (self.next, self.next_at) = match self.is_selected() {
-                true => (Next::Byte, at),
+                true => (Next::Access, at),
                 false => (Next::EndOfBusy, at + timing::BETWEEN_BLOCKS),
             };
         }
@@ -128,7 +128,7 @@ impl Transmitter {
         }
         self.fifo.extend(bytes);
         if self.next == Next::Data {
-            (self.next, self.next_at) = (Next::Byte, cx.now);
+            (self.next, self.next_at) = (Next::Access, cx.now);
         }
         cx.stir();
     }
@@ -137,23 +137,15 @@ impl Transmitter {
         while self.next_event() <= cx.now {
             let delay;
             (self.next, delay) = match self.next {
-                Next::Byte => match self.fifo.pop_front() {
-                    Some(byte) => {
-                        self.block.push(byte);
-                        match self.block.len() as u32 >= lines.block_size {
-                            true => (Next::EndOfBlock, timing::CRC_CLOCKS * lines.clock),
-                            false => (Next::Byte, self.control.byte_time(lines.clock)),
-                        }
-                    }
-                    None => (Next::Data, 0),
-                },
+                Next::Access if self.fifo.is_empty() => (Next::Data, 0),
+                Next::Access => self.send(lines),
                 Next::EndOfBlock => match card.as_mut().filter(|card| card.is_receiving()) {
                     Some(card) => self.end_block(card, lines, cx),
                     None => (Next::Timeout, lines.timeout),
                 },
                 Next::EndOfBusy if self.blocks_left > 1 => {
                     self.blocks_left -= 1;
-                    (Next::Byte, 0)
+                    (Next::Access, 0)
                 }
                 Next::EndOfBusy => self.finish(if self.is_selected() { DSTA_DONE } else { DSTA_BUSY_OVER }),
                 _ => self.finish(DSTA_TIMEOUT),
@@ -162,10 +154,20 @@ impl Transmitter {
         }
     }
 
+    fn send(&mut self, lines: data::Lines) -> (Next, Time) {
+        let bytes = self.control.access_bytes().min(self.fifo.len());
+        self.block.extend(self.fifo.drain(..bytes));
+        let time = self.control.access_time(lines.clock);
+        match self.block.len() as u32 >= lines.block_size {
+            true => (Next::EndOfBlock, time + timing::CRC_CLOCKS * lines.clock),
+            false => (Next::Access, time),
+        }
+    }
+
     fn end_block(&mut self, card: &mut SdCard, lines: data::Lines, cx: &mut Context) -> (Next, Time) {
         let block = std::mem::take(&mut self.block);
         let sound = self.control.check_block(card.uses_four_lines(), SdCard::SECTOR_BYTES, lines, cx);
-        match sound && card.take_block(block) {
+        match sound && block.len() == SdCard::SECTOR_BYTES && card.take_block(block) {
             true => (Next::EndOfBusy, timing::PROGRAM),
             false => self.finish(DSTA_REFUSED),
         }
