@@ -84,7 +84,8 @@ pub struct Controls {
     pub last_action: Duration,
     /// Until when the board must be left to notice what a person last did.
     noticed_at: Duration,
-    pen_is_down: bool,
+    /// The same for the pen's last move, while it is down. Only its lifting waits for that, so that drags do not lag.
+    pen_noticed_at: Option<Duration>,
 }
 
 impl Controls {
@@ -152,9 +153,10 @@ impl Controls {
 
     /// Does something for a person whose clicks may arrive bunched together, leaving the board time to see each.
     pub fn perform_in_turn(&mut self, action: Action, machine: &mut Machine) {
-        let time = self.noticed_at.max(machine.now());
-        let is_drag = matches!(action, Action::Touch(_)) && std::mem::replace(&mut self.pen_is_down, true);
-        self.pen_is_down &= action != Action::Lift;
+        let lifted = self.pen_noticed_at.take_if(|_| action == Action::Lift);
+        let time = self.noticed_at.max(machine.now()).max(lifted.unwrap_or_default());
+        let is_drag =
+            matches!(action, Action::Touch(_)) && self.pen_noticed_at.replace(time + TAP / 2).is_some();
         if !is_drag && !matches!(action, Action::Knob(_)) {
             self.noticed_at = time + TAP / 2;
         }

@@ -53,12 +53,6 @@ pub fn diagnosis(violation: &Violation, machine: &Machine, symbols: &Symbols) ->
     lines
 }
 
-/// The line for a miss that real boards survive.
-pub fn warning(violation: &Violation, symbols: &Symbols) -> String {
-    let Violation { rule, pc, detail, .. } = violation;
-    format!("warning: rule {rule} missed at {}: {detail}; real boards survive this", symbols.describe(*pc))
-}
-
 pub fn milliseconds(time: Duration) -> String {
     format!("{:.3} ms", time.as_secs_f64() * 1e3)
 }

@@ -6,7 +6,7 @@ use stepstone_sim::{Buzzer, Machine, Signals};
 /// A state counts once it has lasted this long.
 const NOTICEABLE: Duration = Duration::from_millis(1);
 /// What has not settled for this long is shown as flickering.
-const RESTLESS: Duration = Duration::from_millis(100);
+const RESTLESS: Duration = Duration::from_millis(20);
 /// A dark, a lit and a flickering LED in plain text.
 const MARKS: [&str; 3] = ["-", "*", "~"];
 

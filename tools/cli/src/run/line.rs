@@ -89,6 +89,10 @@ impl Line {
         self.scripted
     }
 
+    pub fn is_mid_line(&self) -> bool {
+        self.mid_line
+    }
+
     /// Whether a person is typing at this terminal.
     pub fn is_interactive(&self) -> bool {
         self.raw

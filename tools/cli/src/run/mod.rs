@@ -9,6 +9,7 @@ mod gdb;
 mod indicators;
 mod line;
 mod monitor;
+mod news;
 mod options;
 mod program;
 mod records;

@@ -2,9 +2,10 @@
 
 use super::activity::Activity;
 use super::controls::{Action, Controls};
-use super::ending::{End, diagnosis, milliseconds, warning};
+use super::ending::{End, diagnosis, milliseconds};
 use super::indicators::Indicators;
 use super::line::Line;
+use super::news::News;
 use super::options::{Bench, read};
 use super::records::{Records, screenshot};
 use super::status::StatusLine;
@@ -18,7 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use stepstone_debug::{CrashWatcher, decode_report};
 use stepstone_shell::PROMPT;
-use stepstone_sim::{FlashAction, Machine, ResetCause, Rule, Stop, Symbols, Until, Violation};
+use stepstone_sim::{FlashAction, Machine, Stop, Symbols, Until, Violation};
 
 const SLICE: Duration = Duration::from_millis(4);
 /// How long a pipe gets to deliver its input before the board starts, so that a script's run is repeatable.
@@ -69,9 +70,7 @@ pub struct Session<'a> {
     writes: usize,
     unsaved: bool,
     cut_at: Option<Duration>,
-    /// How many of the machine's relaxed breaches, forgiven misses and resets have been passed on.
-    told: [usize; 3],
-    neglected_resets: usize,
+    news: News,
     crashes: CrashWatcher,
     /// The file that names the functions in a crash report.
     elf: Option<Vec<u8>>,
@@ -107,8 +106,7 @@ impl<'a> Session<'a> {
             writes: 0,
             unsaved: false,
             cut_at,
-            told: [0; 3],
-            neglected_resets: 0,
+            news: News::default(),
             crashes: CrashWatcher::default(),
             elf: None,
             one_program: program.is_some(),
@@ -263,7 +261,7 @@ impl<'a> Session<'a> {
         }
         self.records.trace(&mut self.machine, &self.symbols).context("cannot write the trace")?;
         let ended = self.relay_output()?;
-        self.tell_news();
+        self.news.gather(&self.machine, &self.symbols).iter().for_each(|line| self.remark(line));
         self.show_signals(false);
         self.controls.act(&mut self.machine);
         Ok(match outcome {
@@ -277,27 +275,15 @@ impl<'a> Session<'a> {
         })
     }
 
-    /// Remarks on the misses and the watchdog's resets that are new.
-    fn tell_news(&mut self) {
-        let (machine, symbols) = (&self.machine, &self.symbols);
-        let (tolerated, forgiven, resets) = (machine.tolerated(), machine.forgiven(), machine.resets());
-        let told = std::mem::replace(&mut self.told, [tolerated.len(), forgiven.len(), resets.len()]);
-        let relaxed = tolerated[told[0]..].iter().map(|Violation { rule, pc, detail, .. }| {
-            format!("relaxed rule {rule} broken at {}: {detail}", symbols.describe(*pc))
-        });
-        let mut news: Vec<_> =
-            relaxed.chain(forgiven[told[1]..].iter().map(|miss| warning(miss, symbols))).collect();
-        for &(_, time) in resets[told[2]..].iter().filter(|(cause, _)| *cause == ResetCause::Watchdog) {
-            news.push(format!("{}: the watchdog reset the board", milliseconds(time)));
-            self.neglected_resets += usize::from(forgiven.iter().any(|miss| miss.rule == Rule::Watchdog));
-        }
-        news.iter().for_each(|line| self.remark(line));
-    }
-
-    /// Tells of changes to the LEDs and the buzzer, unless a status line or a page shows them.
+    /// Tells of changes to the LEDs and the buzzer, unless a status line or a page shows them. They carry their times,
+    /// so they can wait for the console to finish its line.
     fn show_signals(&mut self, end: bool) {
+        let is_told = self.status.is_none() && self.view.is_none();
+        if is_told && !end && self.line.is_mid_line() && self.machine.quiet_for() < SLICE {
+            return;
+        }
         for (time, change) in self.indicators.update(&mut self.machine, end) {
-            if self.status.is_none() && self.view.is_none() {
+            if is_told {
                 self.remark(&format!("{}: {change}", milliseconds(time)));
             }
         }
@@ -339,7 +325,7 @@ impl<'a> Session<'a> {
         let quiet = quiet.min(now - self.controls.last_action);
         let is_unbounded = self.bench.limit.is_none();
         let is_hopeless = is_unbounded && quiet >= HOPELESS * self.bench.quiet;
-        let is_looping = is_unbounded && self.neglected_resets >= RESET_LOOP;
+        let is_looping = is_unbounded && self.news.neglected_resets >= RESET_LOOP;
         let is_blinking = self.indicators.changed_at + quiet / 2 > now;
         let rested = self.activity.rested_for(&self.machine) >= SETTLED.min(self.bench.quiet);
         match self.bench.until {

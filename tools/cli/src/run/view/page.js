@@ -80,12 +80,30 @@ const terminal = {
   },
 };
 
-function typed(event) {
-  if (event.metaKey || (event.shiftKey && event.key === "Tab")) return undefined;
-  if (!event.ctrlKey || event.altKey) return [...event.key].length === 1 ? event.key : KEYS[event.key];
+// What a key sends that is not text.
+function controlCode(event) {
+  if (event.metaKey || event.isComposing || (event.shiftKey && event.key === "Tab")) return undefined;
+  if (!event.ctrlKey || event.altKey) return KEYS[event.key];
   // Copying and pasting stay the browser's.
   const isClipboard = event.key === "v" || (event.key === "c" && !getSelection().isCollapsed);
   return /^[a-z]$/.test(event.key) && !isClipboard ? String.fromCharCode(event.key.charCodeAt(0) % 32) : undefined;
+}
+
+// The element is editable only so that the browser passes on text, from input methods too. The board does the editing.
+function listen(element) {
+  const type = (event, text) => {
+    event.preventDefault();
+    if (text) send("type", text);
+  };
+  element.onkeydown = (event) => {
+    if (controlCode(event)) type(event, controlCode(event));
+  };
+  element.onbeforeinput = (event) => type(event, event.inputType === "insertText" && event.data);
+  element.onpaste = (event) => type(event, event.clipboardData.getData("text").replace(/\r?\n/g, "\r"));
+  element.addEventListener("compositionend", (event) => {
+    type(event, event.data);
+    terminal.write([]);
+  });
 }
 
 function makeKey(name) {
@@ -128,16 +146,7 @@ function setUp(state) {
   knob.oninput = () => command(`knob ${knob.value}`);
   part("reset").onclick = () => command("reset");
   for (const side of ["nand", "nor"]) part(side).onchange = () => command(`boot ${side}`);
-  part("console").onkeydown = (event) => {
-    const text = typed(event);
-    if (!text) return;
-    event.preventDefault();
-    send("type", text);
-  };
-  document.onpaste = (event) => {
-    const text = event.clipboardData.getData("text").replace(/\r?\n/g, "\r");
-    if (document.activeElement === part("console")) send("type", text);
-  };
+  listen(part("console"));
 }
 
 function showState(text, stopped) {
