@@ -110,3 +110,24 @@ fn a_watchpoint_catches_the_copy_and_the_board_runs_on_after_detaching() {
     assert_sequence(&session.gdb, &["Hardware watchpoint 1", "Old value", "New value", "::nand::"]);
     assert!(session.console.ends_with("stepstone> ") && session.status == Some(0), "{}", session.console);
 }
+
+#[test]
+fn the_monitor_reads_registers_by_name_and_works_the_controls() {
+    let session = debug(
+        &["--until", "stepstone> "],
+        &[
+            "monitor register wtcon",
+            "monitor press K2",
+            "monitor registers GPG",
+            "monitor release k2",
+            "monitor register GPGDAT",
+            "monitor register UBRDIV2",
+            "monitor register GPZDAT",
+            "monitor leds",
+            "kill",
+        ],
+    );
+    let pressed = ["0x00008021", "56000060 GPGCON", "56000064 GPGDAT", "0x0000fff7"];
+    let rest = ["0x0000ffff", "0x00000000", "neither a register's name", "LEDs ----, buzzer off"];
+    assert_sequence(&session.gdb, &[pressed, rest].concat());
+}
