@@ -1,6 +1,6 @@
 //! The one way that the host's programs replace a file: whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -14,18 +14,24 @@ static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
 /// Makes or replaces the file at `path` with what `write` puts in it.
 ///
 /// An existing file keeps its permissions, and a symbolic link stays one. A file that may not be
-/// written is refused, and so is a device, which the new file would otherwise take the place of.
+/// written is refused, and so is a device, which the new file would otherwise take the place of, and a
+/// file that a run of the simulator has locked, whose writes would be lost.
 pub fn replace<E: From<io::Error>>(
     path: &Path,
     write: impl FnOnce(&mut File) -> Result<(), E>,
 ) -> Result<(), E> {
-    let permissions = match fs::metadata(path) {
+    let (permissions, _locked) = match fs::metadata(path) {
         Ok(old) if old.is_file() => {
-            File::options().write(true).open(path)?;
-            Some(old.permissions())
+            let file = File::options().write(true).open(path)?;
+            if let Err(TryLockError::WouldBlock) = file.try_lock_shared() {
+                return Err(
+                    io::Error::other("it is in use by a run; end that one, or name another file").into()
+                );
+            }
+            (Some(old.permissions()), Some(file))
         }
         Ok(_) => return Err(io::Error::other("it is not a regular file").into()),
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) if error.kind() == ErrorKind::NotFound => (None, None),
         Err(error) => return Err(error.into()),
     };
     // `canonicalize` would refuse a link to a file that is not there yet.

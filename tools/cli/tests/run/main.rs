@@ -261,6 +261,8 @@ fn a_nand_file_serves_one_writing_run_or_many_reading_ones() {
         read_until(holder.stdout.as_mut().unwrap(), PROMPT);
         assert_has(&desk.run("run --nand nand.img", "", 1).remarks, "nand.img is in use");
         desk.run("run --nand nand.img --no-save --quiet 0.1", "", reader_status);
+        let replaced = desk.run("image --chip k9f1208 -o nand.img", "", reader_status);
+        assert_eq!(replaced.remarks.contains("in use by a run"), reader_status == 1);
         assert_eq!(finish(holder).status, 0);
     }
 }
