@@ -50,8 +50,7 @@ impl Browser {
 
         let mut browser =
             Self { session: format!("http://127.0.0.1:{port}/session"), _driver: driver, _profile: profile };
-        let wanted =
-            json!({ "goog:chromeOptions": { "args": arguments }, "goog:loggingPrefs": { "browser": "SEVERE" } });
+        let wanted = json!({ "goog:chromeOptions": { "args": arguments }, "goog:loggingPrefs": { "browser": "SEVERE" } });
         let session = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));
         browser.session += &format!("/{}", session["sessionId"].as_str().unwrap());
         browser.post("/url", json!({ "url": address }));
