@@ -18,6 +18,7 @@ pub mod builds;
 mod cable;
 mod entry;
 pub mod kernels;
+pub mod pictures;
 mod pty;
 pub mod roots;
 mod setup;

@@ -101,6 +101,13 @@ impl Setup {
         self
     }
 
+    /// A BMP file as the splash. Set `panel` first.
+    #[track_caller]
+    pub fn splash(mut self, file: &[u8]) -> Self {
+        self.flash.splash(file).expect("the picture suits the panel");
+        self
+    }
+
     /// Bytes in a partition as they are, unchecked, as `nand write` and the factory store them.
     #[track_caller]
     pub fn write(mut self, partition: &str, bytes: &[u8]) -> Self {
