@@ -42,6 +42,8 @@ pub struct Writer {
     total: u32,
     /// A doubtful block has been stepped over since the last block was written.
     follows_doubtful: bool,
+    /// Each page comes with all its spare bytes, its ECC among them.
+    is_raw: bool,
     /// Bad and doubtful blocks stepped over so far.
     pub skipped: u32,
     /// Blocks that failed and were marked bad so far. What they should have held is in the next good one.
@@ -77,6 +79,7 @@ impl Writer {
             done: 0,
             total: length,
             follows_doubtful: false,
+            is_raw: false,
             skipped: 0,
             retired: 0,
         };
@@ -94,6 +97,19 @@ impl Writer {
         if needed > 0 { Err(WriteError::NoRoom(needed)) } else { Ok(writer) }
     }
 
+    /// Prepares to write `count` blocks of a chip's image as they are: each page, followed by its spare bytes.
+    pub fn for_raw_blocks(
+        chip: &mut dyn Chip,
+        range: Range<u32>,
+        count: u32,
+        order: Order,
+    ) -> Result<Self, WriteError> {
+        let (length, method) =
+            (count * chip.geometry().block_size(), Method { order, erase: true, yaffs2: false });
+        let writer = Self { is_raw: true, ..Self::new(chip, range, length, method)? };
+        Ok(Self { total: count * writer.piece_size() as u32, ..writer })
+    }
+
     /// How many bytes of the image fill a block. Every piece but the last must be a multiple of this,
     /// so that a block which fails can be written again elsewhere.
     pub fn piece_size(&self) -> usize {
@@ -102,7 +118,8 @@ impl Writer {
 
     /// How many bytes of the image go into a page.
     fn stride(&self) -> usize {
-        if self.method.yaffs2 { YAFFS2_CHUNK } else { self.geometry.page_size() }
+        self.geometry.page_size()
+            + if self.method.yaffs2 || self.is_raw { self.geometry.spare_size() } else { 0 }
     }
 
     /// Where the blocks that have not been touched start.
@@ -226,6 +243,9 @@ impl Writer {
     /// Takes one page from the front of `parts`, and adds its spare bytes.
     fn compose(&self, parts: &mut [&[u8]; 2], number: Page, page: &mut PageBuffer) {
         take(parts, page.data_mut(self.geometry));
+        if self.is_raw {
+            return take(parts, page.spare_mut(self.geometry));
+        }
         label::set_words(page, self.geometry, [u32::MAX; 2]);
         if self.method.yaffs2 {
             let mut spare = [0; MAX_SPARE];

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels};
-use stepstone_interop::{program, run};
-use stepstone_sim::SdCard;
+use stepstone_interop::{program, run, stepstone, system};
+use stepstone_sim::{BootSwitch, Fault, SdCard};
 
 const GB: u64 = 1 << 30;
 const NAME: &str = "Ядро with a name that takes four directory entries.bin";
@@ -269,7 +269,7 @@ fn a_root_larger_than_ram_installs_from_a_card() {
         piece[..noise.len()].copy_from_slice(noise);
     }
     fs::write(folder.join("root"), &root).unwrap();
-    fs::write(folder.join("stepstone.ini"), "root = root").unwrap();
+    fs::write(folder.join("stepstone.ini"), "root = root\nforce = yes").unwrap();
     blank_card(folder, GB);
     tool(folder, &["mkfs.vfat", "-F", "32", "card"]);
     tool(folder, &["mcopy", "-i", "card", "root", "stepstone.ini", "::"]);
@@ -277,4 +277,50 @@ fn a_root_larger_than_ram_installs_from_a_card() {
     insert(&mut board, folder);
     board.command("mmc install");
     assert!(board.nand().data(0x56_0000, root.len()) == root);
+}
+
+/// Starts a blank board from NOR with `files` and this install file on its card, and then from NAND.
+fn produce(setup: Setup, folder: &Path, text: &str, files: &[&str]) -> Board {
+    fs::write(folder.join("stepstone.ini"), text).unwrap();
+    blank_card(folder, GB);
+    tool(folder, &["mkfs.vfat", "-F", "32", "card"]);
+    tool(folder, &[&["mcopy", "-i", "card", "stepstone.ini"], files, &["::"]].concat());
+    let mut board = setup.in_nor().start();
+    insert(&mut board, folder);
+    let (found, log) = board.wait_for_any(&["Installed. Set", "stepstone> "]);
+    assert_eq!(found, 0, "{log}");
+    board.power_cycle_from(BootSwitch::Nand);
+    board
+}
+
+#[test]
+fn one_card_makes_a_board_that_runs_linux_from_either_slot() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["Image", "root.ubi"].map(|name| system::file(name).display().to_string());
+    let text = "kernel = Image\nroot = root.ubi\nslots = 2\n[settings]\nmodel = Pump 3";
+    let mut board = produce(Setup::default(), folder.path(), text, &[&files[0], &files[1]]);
+    let log = system::wait_for_shell(&mut board);
+    assert!(log.contains(system::UP) && !log.contains("trial"), "{log}");
+    assert!(system::command(&mut board, "fw_printenv model").contains("model=Pump 3"));
+    board.restart();
+    board.type_line("bootnand kernel_b");
+    assert!(system::wait_for_shell(&mut board).contains(system::UP));
+}
+
+#[test]
+fn a_whole_image_on_a_card_moves_round_the_boards_bad_blocks_and_runs_linux() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut image = stepstone();
+    image
+        .args(["image", "--ab", "--bad-blocks", "5", "--set", "model=Pump 3", "-o", "nand.img"])
+        .current_dir(&folder);
+    run(image.arg("--kernel").arg(system::file("Image")).arg("--root").arg(system::file("root.jffs2")));
+    let worn = [1, 3, 8, 44].into_iter().map(Fault::BadBlock).fold(Setup::default(), Setup::fault);
+    let text = "image = nand.img\n[settings]\nserial = 42";
+    let mut board = produce(worn.write("root", &kernels::noise(9 << 20)), folder.path(), text, &["nand.img"]);
+    let log = system::wait_for_shell(&mut board);
+    assert!(log.contains(system::UP) && !log.contains("trial") && !log.contains("Magic bitmask"), "{log}");
+    board.restart();
+    assert_eq!(board.command("echo $model $serial"), "Pump 3 42\n");
+    assert!(board.command("version").contains("full"));
 }

@@ -13,19 +13,15 @@
 use crate::Error;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use stepstone_checks::layout;
 use stepstone_image::NandImage;
 use stepstone_io::text::Shown;
 use stepstone_nand::{self as nand, Block, Chip, Condition, Geometry, Protection, Reader, Route, Walk, ecc};
 use stepstone_storage::install::FileSystem;
-use stepstone_storage::loader::{self, Place};
-use stepstone_storage::partitions::{FIXED_END, Role, Table, default_mtdparts, loader_area};
+use stepstone_storage::loader;
+use stepstone_storage::partitions::{Role, Table, default_mtdparts};
 use stepstone_storage::settings::{self, Settings};
 use stepstone_storage::stored_kernel;
-
-/// Where the factory's loader ends and its parameters start.
-const FACTORY_PARAMETERS: u32 = 0x4_0000;
-/// A chip may lose one block in fifty. A file in which more than one in this many is marked is of no chip.
-const BAD_ONE_IN: u32 = 4;
 
 /// A backup, taken apart.
 pub(crate) struct Backup {
@@ -48,7 +44,7 @@ impl Backup {
     pub fn new(file: &NandImage) -> Result<Self, Error> {
         let (mut file, geometry) = (file.clone(), file.geometry());
         let marked = (0..geometry.blocks()).filter(|&block| file.is_bad(Block(block)) == Ok(true)).count();
-        if marked as u32 > geometry.blocks() / BAD_ONE_IN {
+        if !layout::could_be_a_chip(geometry, marked as u32) {
             return Err(Error::Unsuitable(format!(
                 "the file is no backup: {marked} of its {} blocks look marked as bad",
                 geometry.blocks()
@@ -59,31 +55,14 @@ impl Backup {
         let table = Table::of(&settings, geometry);
         // A board whose `mtdparts` is broken is still worth restoring.
         let table = table.or_else(|_| Table::parse(default_mtdparts(geometry), geometry)).map_err(unfit)?;
-        let settings_start = if has_settings { loader_area(geometry).end } else { FACTORY_PARAMETERS };
-        let mut edges = BTreeSet::from([0, settings_start, FIXED_END, geometry.size()]);
-        let areas = || table.partitions().iter().map(|partition| partition.area);
-        edges.extend(areas().flat_map(|area| [area.start, area.end]).filter(|&edge| edge > FIXED_END));
-        // Each loader slot is found at its own start, also if it is borrowed from the kernel's partition.
-        let slots: Vec<_> =
-            Place::find(&mut file, &table).into_iter().flatten().map(|slot| slot.range).collect();
-        edges.extend(slots.iter().flat_map(|slot| [slot.start, slot.end]));
-
         let (mut image, mut parts) = (NandImage::new(geometry), Vec::new());
-        for (&start, &end) in edges.iter().zip(edges.iter().skip(1)) {
-            let role = match start {
-                0 => Role::Loader,
-                1..FIXED_END => Role::Settings,
-                _ if slots.contains(&(start..end)) => Role::LoaderSlots,
-                _ => areas().find(|area| area.start == start).map_or(Role::Other, |area| area.role),
-            };
-            let blocks = take_blocks(&mut file, start..end, role, &mut image).map_err(unfit)?;
-            parts.push(Part { range: start..end, role, blocks });
+        for (range, role) in layout::parts(&mut file, &table, has_settings) {
+            let blocks = take_blocks(&mut file, range.clone(), role, &mut image).map_err(unfit)?;
+            parts.push(Part { range, role, blocks });
         }
         if image.pages().next().is_none() {
             return Err(Error::Unsuitable("the file is no backup: it holds nothing but erased pages".into()));
         }
-        let order = [Role::Settings, Role::Kernel, Role::LoaderSlots, Role::Loader];
-        parts.sort_by_key(|part| order.iter().position(|&role| role == part.role));
         Ok(Self { image, settings: has_settings.then_some(settings), parts })
     }
 

@@ -121,6 +121,23 @@ pub fn confirm(chip: &mut dyn Chip, settings: &mut Settings) -> Result<Slot, Err
     Ok(state.booting)
 }
 
+/// Ends any trial in favour of `confirmed`, and vouches for those halves of `slot` that were `written` afresh, the
+/// kernel first. It is for a factory, which fills both slots and tries neither. Nothing is saved.
+pub fn settle(
+    settings: &mut Settings,
+    confirmed: Slot,
+    slot: Slot,
+    written: [bool; 2],
+) -> Result<(), settings::Error> {
+    let mut state = State { booting: confirmed, tries: None, ..State::of(settings) };
+    let notes = &mut state.notes[slot as usize];
+    for (half, _) in notes.halves.iter_mut().zip(written).filter(|(_, is_written)| *is_written) {
+        *half = Written::Untouched;
+    }
+    notes.dropped = notes.dropped.filter(|_| written != [true; 2]);
+    state.put(settings)
+}
+
 fn start_trial(state: &mut State) {
     state.booting = state.idle();
     state.tries = Some(0);

@@ -2,7 +2,6 @@
 
 pub(super) mod files;
 mod plan;
-mod signal;
 mod slot;
 
 pub use plan::unattended;
@@ -45,10 +44,10 @@ fn mmc(board: &mut Board, args: &Args) -> Result<(), Failure> {
         _ => args.at_most(2)?,
     }
     match (action, args.get(1)) {
-        ("boot", file) => plan::on_request(board, args.shell, file, Action::Run),
+        ("boot", file) => plan::on_request(board, file, Action::Run),
         ("install", file) => {
             board.script.guard.allow_writing()?;
-            plan::on_request(board, args.shell, file, Action::Install)
+            plan::on_request(board, file, Action::Install)
         }
         ("part", None | Some("0" | "1")) => list_partitions(board),
         (_, None | Some("0" | "1")) => info(board),

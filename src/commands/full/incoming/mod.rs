@@ -1,5 +1,7 @@
 //! A file on its way from the network or the card, and how it gets into RAM.
 
+pub mod pieces;
+
 use crate::board::Board;
 use crate::board::console::{Hex, Progress};
 use crate::commands::{Failure, arrived};

@@ -1,10 +1,12 @@
 //! Reading, booting and installing from SD cards that the `fatfs` crate has filled.
 
+mod production;
+
 use fatfs::{FatType, FileSystem, FormatVolumeOptions, FsOptions};
 use std::io::{Cursor, Write};
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
-use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels, loader};
+use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels, loader, roots};
 use stepstone_sim::{BootSwitch, Buzzer, SdCard};
 use tempfile::NamedTempFile;
 
@@ -161,8 +163,8 @@ fn ctrl_c_or_a_pulled_card_leaves_nothing_to_install() {
 
 #[test]
 fn from_nor_a_card_saved_by_notepad_installs_everything_unattended() {
-    let (kernel, root) = (kernels::zimage(100_000), kernels::noise(200_000));
-    let text = "\u{feff}Loader = Stepstone.bin\r\nKernel = linux\\zImage\r\nRoot = root.img\r\nbootargs = from=card\r\n";
+    let (kernel, root) = (kernels::zimage(100_000), roots::jffs2(200 << 10));
+    let text = "\u{feff}Loader = Stepstone.bin\r\nKernel = linux\\zImage\r\nRoot = root.img\r\nbootargs = from=card root=/dev/mtdblock3\r\n";
     let text: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let mut board = Setup::default().in_nor().start();
     insert(
