@@ -9,8 +9,7 @@ EXAMPLES := $(sort $(patsubst examples/%/main.rs,%,$(wildcard examples/*/main.rs
 all: loader examples host
 
 loader:
-	cargo firmware build --package stepstone-loader
-	@cargo run --quiet --package stepstone-build -- loaders build
+	cargo run --quiet --package stepstone-build -- loaders build
 
 examples:
 	cargo firmware build --package stepstone-examples

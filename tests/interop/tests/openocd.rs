@@ -95,6 +95,7 @@ fn replay(commands: Vec<String>) -> Board {
             ["mww", address, value] if (0x3000_0000..0x3400_0000).contains(&number(address)) => {
                 board.put(number(address), &number(value).to_le_bytes())
             }
+            ["resume", ""] => {}
             ["mww", address, value] => board.write_register(number(address), number(value)),
             ["load_image", .., address, "bin"] => board.put(number(address), loader()),
             ["resume", address] => board.cpu_mut().set_register(15, number(address)),

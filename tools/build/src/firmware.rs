@@ -5,6 +5,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt::Write as _;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use stepstone_formats::program::STEPPING_STONE;
 
@@ -41,8 +42,12 @@ pub fn build(package: &str, program: &str) -> Result<Firmware, Error> {
 /// Builds what `selection` names, and returns the folder of the ELF files.
 pub(crate) fn run_cargo(selection: &[&str]) -> Result<PathBuf, Error> {
     let target_dir = workspace().join("target/firmware");
-    let mut cargo = cargo("build", &target_dir)?;
-    let output = cargo.args(selection).output().map_err(Error::NoCompiler)?;
+    run(cargo("build", &target_dir)?.args(selection), &target_dir)
+}
+
+/// Runs a cargo command that builds into `target_dir`, and returns the folder of the ELF files.
+pub(crate) fn run(cargo: &mut Command, target_dir: &Path) -> Result<PathBuf, Error> {
+    let output = cargo.output().map_err(Error::NoCompiler)?;
     if !output.status.success() {
         return Err(Error::Build(String::from_utf8_lossy(&output.stderr).into_owned()));
     }

@@ -6,6 +6,7 @@ mod firmware;
 mod loaders;
 mod rust_src;
 mod rustc;
+mod small;
 mod weak;
 
 pub use cargo::{TARGET, cargo, workspace};

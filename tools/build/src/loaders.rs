@@ -1,7 +1,7 @@
 //! The small loader and the full one.
 
-use crate::firmware::run_cargo;
-use crate::{Error, Firmware};
+use crate::firmware::{run, run_cargo};
+use crate::{Error, Firmware, small, workspace};
 use std::sync::OnceLock;
 use stepstone_formats::program::loader::LoaderFile;
 use stepstone_io::text::Shown;
@@ -22,9 +22,12 @@ pub fn loaders() -> Result<&'static Loaders, Error> {
     if let Some(built) = BUILT.get() {
         return Ok(built);
     }
-    let folder = run_cargo(&["--package", "stepstone-loader", "--bins"])?;
-    let read = |name| Firmware::read(&folder.join(name));
-    let loaders = Loaders::new(read("stepstone-small")?, read("stepstone-full")?)?;
+    let target_dir = workspace().join("target/firmware/small");
+    let selection = ["--package", "stepstone-loader", "--no-default-features", "--bin", "stepstone-small"];
+    let small = run(small::cargo(&target_dir)?.args(selection), &target_dir)?.join("stepstone-small");
+    let full =
+        run_cargo(&["--package", "stepstone-loader", "--bin", "stepstone-full"])?.join("stepstone-full");
+    let loaders = Loaders::new(Firmware::read(&small)?, Firmware::read(&full)?)?;
     Ok(BUILT.get_or_init(|| loaders))
 }
 

@@ -1,0 +1,54 @@
+//! How the small loader is compiled. It must fit block 0, so it does without what only helps to debug.
+//!
+//! | Left out | Effect |
+//! |---|---|
+//! | Unwind tables | its crash report has the registers, but no backtrace |
+//! | Panic handling | a panic is an undefined instruction, and is reported as one |
+//! | The frame pointer | Thumb code gets one more of its eight registers |
+//! | The quick forms of `core`'s routines | the boot's own hot loops are not among them |
+
+use crate::cargo::{INLINE_EARLY, rustflags};
+use crate::{Error, TARGET, rust_src, workspace, write_output};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const FLAGS: [&str; 4] =
+    [INLINE_EARLY, "-Cforce-unwind-tables=no", "-Zunstable-options", "-Cpanic=immediate-abort"];
+
+/// `cargo build` for the small loader, with its output under `target_dir`.
+pub(crate) fn cargo(target_dir: &Path) -> Result<Command, Error> {
+    // No option turns the frame pointer off, so the compiler gets its own description of the target with that changed.
+    let mut rustc = Command::new("rustc");
+    rustc.env("RUSTC_BOOTSTRAP", "1").args([
+        "-Zunstable-options",
+        "--print=target-spec-json",
+        "--target",
+        TARGET,
+    ]);
+    let description = String::from_utf8_lossy(&rustc.output().map_err(Error::NoCompiler)?.stdout)
+        .replace(r#""frame-pointer": "always""#, r#""frame-pointer": "may-omit""#);
+    let target = target_dir.join(format!("{TARGET}.json"));
+    if fs::read_to_string(&target).ok().as_ref() != Some(&description) {
+        write_output(&target, description.as_bytes())?;
+    }
+
+    let library = rust_src::library()?;
+    let mut cargo = Command::new("cargo");
+    cargo
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env("CARGO_ENCODED_RUSTFLAGS", rustflags(&library).join("\x1F") + "\x1F" + &FLAGS.join("\x1F"))
+        .current_dir(workspace())
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("__CARGO_TESTS_ONLY_SRC_ROOT", library)
+        .args([
+            "build",
+            "-Zbuild-std=core,alloc",
+            "-Zbuild-std-features=optimize_for_size,compiler-builtins-mem",
+        ])
+        .args(["-Zjson-target-spec", "--profile", "firmware", "--target"])
+        .arg(target)
+        .arg("--target-dir")
+        .arg(target_dir);
+    Ok(cargo)
+}
