@@ -14,6 +14,7 @@ use stepstone_loader::boot::note::Request;
 use stepstone_loader::boot::{self, guard, lock, log};
 use stepstone_loader::commands;
 use stepstone_loader::shell::Shell;
+use stepstone_storage::takeover;
 
 // The top MiB is the full loader's.
 stepstone_rt::link_option!(mib_from_top = 2);
@@ -28,7 +29,7 @@ fn main(chip: Peripherals) -> ! {
     let (board, shell) = (&mut Board::new(chip, None), Shell::<false>::new(&commands::SMALL));
     let failed = guard::begin(board);
 
-    let settings = board.load_settings();
+    let settings = board.load_settings(takeover::glance);
     log::show(board, commands::SMALL.loader, settings);
     boot::repair_settings(board, settings);
 

@@ -25,11 +25,12 @@ fn main(chip: Peripherals) -> ! {
     // SAFETY: the console has taken what the small loader left in its variables, and only its image is still of use.
     unsafe { heap::init(board.small_loaders_ram()) };
 
-    let settings = board.load_settings();
+    let settings = board.load_settings(|chip, settings| full::takeover::examine(chip, settings, &full::FULL));
     match board.from_small {
         Some(from_small) => log::show_full(from_small),
         None => log::show(board, full::FULL.loader, settings),
     }
+    full::takeover::announce(board);
 
     let boots = note.is_none_or(|note| note.request() == Request::Boot);
     if !jtag::install_if_asked(board) && boots && !full::sd::unattended(board, &shell) {

@@ -3,6 +3,7 @@
 pub mod console;
 pub mod flash;
 pub mod heap;
+pub mod panel;
 pub mod ram;
 mod watchdog;
 
@@ -21,11 +22,14 @@ use stepstone_hal::peripherals::{EthernetUnit, NorUnit, SdUnit, UsbDeviceUnit};
 use stepstone_hal::sd::Card;
 use stepstone_hal::time::Instant;
 use stepstone_hal::watchdog::{ResetCause, Watchdog};
+use stepstone_nand::Chip;
 use stepstone_rt::Source;
 use stepstone_shell::{Guarded, State};
+use stepstone_storage::boards::MINI2440;
 use stepstone_storage::partitions::{self, Area, Table};
 use stepstone_storage::settings::{self, Loaded, Settings};
 use stepstone_storage::slots::{Attempt, Slot};
+use stepstone_storage::takeover::Found;
 
 errors! {
     /// A command needs a file, and there is none.
@@ -46,6 +50,8 @@ pub struct Board {
     pub ram: Ram,
     /// The variables, saved or not.
     pub settings: Settings,
+    /// What another loader had left, if there were no settings of ours at the start.
+    pub taken_over: Found,
     /// The NAND chip.
     pub flash: Flash,
     /// The NOR chip, which is left alone until a command asks for it.
@@ -140,6 +146,7 @@ impl Board {
             // SAFETY: the peripherals exist once, so there is only one `Board`.
             ram: unsafe { Ram::take() },
             settings: Settings::new(),
+            taken_over: Found::default(),
             flash: Flash::probe(chip.nand, chip.dma0),
             nor: chip.nor,
             cables: Cables {
@@ -152,7 +159,7 @@ impl Board {
                 card_switch: pins.gpg8.into_input(),
             },
             watchdog: Watchdog::new(chip.watchdog),
-            buttons: [pins.gpg0.into_input(), pins.gpg3.into_input()],
+            buttons: MINI2440.keys.map(panel::key),
             unattended: false,
             owner_is_here: false,
             attempt: None,
@@ -179,12 +186,20 @@ impl Board {
         self.from_small.map_or(own.start, |small| small.image.as_ptr_range().end.addr())..own.end
     }
 
-    /// Reads the saved settings or takes the defaults, and sets the console up from them.
-    pub fn load_settings(&mut self) -> Option<Loaded> {
-        let loaded = self.flash.chip().ok().map(|chip| settings::load(chip, &mut self.settings));
+    /// Reads the saved settings, or lets `take_over` change the defaults to an old loader's. The keys and the
+    /// console follow them.
+    pub fn load_settings(&mut self, take_over: fn(&mut dyn Chip, &mut Settings) -> Found) -> Option<Loaded> {
+        let loaded = self.flash.chip().ok().map(|chip| {
+            let loaded = settings::load(chip, &mut self.settings);
+            if loaded.current.is_none() {
+                self.taken_over = take_over(chip, &mut self.settings);
+            }
+            loaded
+        });
         if loaded.is_none() {
             self.settings.reset(self.flash.geometry());
         }
+        self.buttons = self.settings.board().keys.map(panel::key);
         // A saved `filesize` describes RAM as it was before the reset.
         self.forget_download();
         console::set_silent(self.settings.get("silent").is_some());

@@ -89,6 +89,7 @@ impl Chain {
             || self.failed.has(Loader::Small)
             // A kernel could land on a full loader that waits in RAM.
             || (best.loader == Loader::Behind && board.started.source == Source::Ram)
+            || board.taken_over.is_something()
             || board.is_offered_a_card()
             || FULL_SETTINGS.iter().any(|name| settings.get(name).is_some())
             || (boot_count::is_counting(settings) && (settings.get("altbootcmd").is_some() || !board.has_slots().unwrap_or(false)))

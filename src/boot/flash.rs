@@ -6,11 +6,13 @@ use crate::board::Board;
 use crate::board::console::{self, Hex};
 use crate::println;
 use stepstone_formats::image::{self, Kind};
-use stepstone_formats::load::{self, Companions, Kernel, Origin};
+use stepstone_formats::load::{self, Companions, Kernel, Origin, Span};
+use stepstone_io::source::Source;
 use stepstone_nand::Reader;
 use stepstone_storage::install::root_is_unfinished;
 use stepstone_storage::partitions::Area;
 use stepstone_storage::slots::{self, Attempt, Slot};
+use stepstone_storage::takeover::tree;
 
 /// Boots the `kernel` partition or, with two slots, the one whose turn it is and failing that the other.
 pub fn installed(board: &mut Board) -> Result<(), Error> {
@@ -61,9 +63,10 @@ fn check_root(board: &mut Board) -> Result<(), Error> {
 
 /// One pass from the chip to the kernel's final place: ECC, CRC and unpacking all happen on the way.
 pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
+    let companions = Companions { device_tree: read_device_tree(board)?, ..Companions::default() };
     println!("Reading the kernel at NAND {}", Hex(area.start));
     let mut reader = Reader::new(board.flash.chip()?, area.range());
-    let kernel = load::kernel(&mut board.ram.memory(), Origin::Flash(&mut reader), Companions::default());
+    let kernel = load::kernel(&mut board.ram.memory(), Origin::Flash(&mut reader), companions);
     report_wear(&reader);
     if let Err(load::Error::Image(image::Error::NotAKernel(Kind::Blank))) = kernel {
         return Err(Error::NoKernel);
@@ -71,6 +74,18 @@ pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
     // Loading may have overwritten it.
     board.forget_download();
     Ok(kernel?)
+}
+
+/// Reads the tree of the JZ2440's device-tree layout to the top of free RAM. Any other layout gives an empty span.
+fn read_device_tree(board: &mut Board) -> Result<Span, Error> {
+    let Some(home) = board.partitions()?.device_tree() else { return Ok(Span::default()) };
+    let chip = board.flash.chip()?;
+    let Some((range, length)) = tree::find(chip, home) else { return Ok(Span::default()) };
+    let place = Span::new((board.ram.free().end - length) & !7, length);
+    let mut memory = board.ram.memory();
+    let into = memory.get(place).ok_or(load::Error::DeviceTree)?;
+    Reader::new(chip, range).read(into).map_err(load::Error::from)?;
+    Ok(place)
 }
 
 /// Says so if the ECC had work to do.

@@ -6,8 +6,9 @@ use crate::board::console::{self, Hex};
 use crate::board::{Board, ram};
 use crate::println;
 use stepstone_formats::image::uimage::Contents;
-use stepstone_formats::linux::{COMMAND_LINE_MAX, MINI2440_MACHINE};
+use stepstone_formats::linux::COMMAND_LINE_MAX;
 use stepstone_formats::load::{Kernel, Start};
+use stepstone_io::number::hex;
 use stepstone_storage::bootargs;
 use stepstone_storage::slots::{Attempt, Slot};
 
@@ -46,10 +47,8 @@ pub fn prepare(board: &mut Board, kernel: Kernel, command_line: &CommandLine) ->
 
 /// Enters Linux, with the watchdog running if it is on trial. It returns only to fail.
 pub fn start(board: &mut Board, start: Start, is_trial: bool) -> Result<(), Error> {
-    let machine = match board.settings.get("machid") {
-        None => MINI2440_MACHINE,
-        Some(_) => board.settings.hex("machid").ok_or(Error::MachineNumber)?,
-    };
+    let machid = board.settings.get("machid").unwrap_or(board.settings.board().machid);
+    let machine = hex(machid.trim_ascii()).ok_or(Error::MachineNumber)?;
     last_chance(board)?;
     if !start.initrd.is_empty() {
         println!("Initrd at {}", start.initrd);

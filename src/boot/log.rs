@@ -29,7 +29,9 @@ pub fn show(board: &mut Board, loader: &str, settings: Option<Loaded>) {
         }
         println!(", runs at {}-{}", Hex(run.start as u32), Hex(run.end as u32));
     }
-    if let Some(loaded) = settings {
+    if board.taken_over.is_something() {
+        println!("Settings: {}", board.taken_over);
+    } else if let Some(loaded) = settings {
         println!("Settings: {}", loaded);
     }
     if let Some(report) = crash::take_last() {

@@ -7,7 +7,7 @@ pub mod full;
 pub mod jtag;
 mod loader;
 mod serial;
-mod settings;
+pub mod settings;
 mod start;
 mod system;
 mod table;
@@ -31,7 +31,6 @@ pub static SMALL: Commands = Commands {
             start::COMMANDS,
             &[start::GO, serial::LOADY, loader::INSTALL],
             settings::COMMANDS,
-            &[settings::ENV],
             system::COMMANDS,
         ],
     )],

@@ -17,6 +17,7 @@ errors! {
     }
 }
 
+/// Those that both loaders have.
 pub const COMMANDS: &[Command] = &[
     Command {
         name: "printenv",
@@ -38,15 +39,8 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// The small loader's `env`. The full one's has more forms.
-pub const ENV: Command = Command {
-    name: "env",
-    usage: "env default [-a] [NAME...]\nenv config\nenv print|set|save ...",
-    help: "go back to the defaults, or print Linux's /etc/fw_env.config",
-    run: env,
-};
-
-fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
+/// The forms of `env` that are about the saved settings. Only the full loader has the command.
+pub fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
     match args.choice(0, &["default", "config", "print", "set", "save"])?.0 {
         "default" => restore_defaults(board, args),
         "config" => {
@@ -92,8 +86,11 @@ fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
 }
 
 /// The small loader can neither try a baud rate nor listen for a stop key, so it lets nobody get shut out by them.
+/// Nor can it bring other settings into line with `board`.
 pub fn admit_in_small(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> {
-    if !value.is_empty() && (STOP_KEYS.contains(&name) || (name == "baudrate" && value != "115200")) {
+    if name == "board"
+        || !value.is_empty() && (STOP_KEYS.contains(&name) || (name == "baudrate" && value != "115200"))
+    {
         return Err(Unknown::NotInSmall(name.into(), HOW_TO_GET_IT).into());
     }
     check(board, name, value)
@@ -125,18 +122,18 @@ pub fn confirm_default_layout(board: &Board) -> Result<(), Failure> {
 }
 
 fn restore_defaults(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let geometry = board.flash.geometry();
+    let (geometry, model) = (board.flash.geometry(), board.settings.board());
     let mut names = args.from(1).filter(|word| !matches!(*word, "-a" | "-f")).peekable();
     if names.peek().is_none() {
         confirm_default_layout(board)?;
-        board.settings.reset(geometry);
+        board.settings.reset_for(model, geometry);
     }
     for name in names {
         if name == "mtdparts" {
             confirm_default_layout(board)?;
         }
         let mut defaults = settings::Settings::new();
-        defaults.reset(geometry);
+        defaults.reset_for(model, geometry);
         board.settings.set(name, defaults.get(name).unwrap_or_default())?;
     }
     println!("Defaults set; saveenv keeps them");

@@ -3,6 +3,7 @@
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
+pub mod boards;
 pub mod boot_count;
 pub mod bootargs;
 pub mod install;
@@ -11,3 +12,4 @@ pub mod partitions;
 pub mod settings;
 pub mod slots;
 pub mod stored_kernel;
+pub mod takeover;

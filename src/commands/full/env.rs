@@ -38,6 +38,9 @@ pub fn admit(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> 
     let [plain, hashed] = STOP_KEYS.map(value_of);
     StopKey::new(plain, hashed)?;
     settings::check(board, name, value)?;
+    if name == "board" {
+        board.settings.set_board(value, board.flash.geometry())?;
+    }
     value_of("baudrate").map_or(Ok(()), |rate| baud::try_rate(decimal(rate.trim_ascii()).unwrap_or(0)))
 }
 
@@ -54,7 +57,7 @@ fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
         }
         "delete" => args.word(1).and_then(|_| names.try_for_each(|name| set_variable(board, name, ""))),
         "run" => args.word(1).and_then(|_| names.try_for_each(|name| args.shell.run_variable(board, name))),
-        _ => (settings::ENV.run)(board, args),
+        _ => settings::env(board, args),
     }
 }
 

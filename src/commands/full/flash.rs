@@ -1,6 +1,6 @@
 //! The `nand` command's forms that move data, in U-Boot's syntax.
 
-use super::{flash_info, loader_slots};
+use super::{flash_info, loader_slots, takeover};
 use crate::board::Board;
 use crate::board::console::{self, Hex, Progress};
 use crate::boot::flash::report_wear;
@@ -12,7 +12,7 @@ use stepstone_formats::image::Kind;
 use stepstone_io::number::hex;
 use stepstone_io::source::Source;
 use stepstone_nand::{self as nand, Chip, Method, Page, PageBuffer, Reader, WriteError, Writer};
-use stepstone_storage::partitions::{FIXED_END, Table, loader_area};
+use stepstone_storage::partitions::{Area, FIXED_END, Table, loader_area};
 
 errors! {
     enum Error {
@@ -89,6 +89,8 @@ struct Place {
     size: Option<u32>,
     /// How far skipping bad blocks may lead.
     limit: u32,
+    /// The partition, if it was given by its name.
+    named: Option<Area>,
 }
 
 /// Parses `OFFSET|PARTITION [SIZE]`, the last arguments. An offset alone reaches to the end of the chip.
@@ -97,7 +99,7 @@ fn place(board: &Board, args: &Args, index: usize) -> Result<Place, Failure> {
     let (word, size) = (args.word(index)?, args.optional_hex(index + 1)?);
     let Some(start) = hex(word) else {
         let area = board.partition(word)?;
-        return Ok(Place { start: area.start, size, limit: area.end });
+        return Ok(Place { start: area.start, size, limit: area.end, named: Some(area) });
     };
     let mut limit = board.flash.geometry().size();
     if start >= limit {
@@ -109,7 +111,7 @@ fn place(board: &Board, args: &Args, index: usize) -> Result<Place, Failure> {
         let around = areas.find(|area| area.start <= start && start.saturating_add(size) <= area.end);
         limit = around.map_or(limit, |area| area.end);
     }
-    Ok(Place { start, size, limit })
+    Ok(Place { start, size, limit, named: None })
 }
 
 impl Place {
@@ -139,7 +141,10 @@ impl Place {
 }
 
 fn read(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let (address, from) = (args.hex(1)?, place(board, args, 2)?);
+    let (address, mut from) = (args.hex(1)?, place(board, args, 2)?);
+    if let Some(area) = from.named {
+        Range { start: from.start, end: from.limit } = takeover::locate(board, area)?;
+    }
     let chip = board.flash.chip()?;
     // Tutorials read a whole partition's size, which a bad block in it must not turn into a failure.
     let length = from.capacity(chip, from.range()?.len() as u32)?;
@@ -161,6 +166,7 @@ fn read(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
 fn write(board: &mut Board, args: &Args, yaffs2: bool) -> Result<(), Failure> {
     let (address, to) = (args.hex(1)?, place(board, args, 2)?);
+    to.named.map_or(Ok(()), takeover::check_writable)?;
     let method = Method { order: board.settings.ecc_order()?, erase: false, yaffs2 };
     let length = to.size.map_or_else(|| to.capacity(board.flash.chip()?, u32::MAX), Ok)?;
     let length = loader_slots::make_way(board, to.start..to.limit, address, length)?;
@@ -225,11 +231,8 @@ fn raw(board: &mut Board, args: &Args, writing: bool) -> Result<(), Failure> {
 fn erase(board: &mut Board, args: &Args) -> Result<(), Failure> {
     // JFFS2 adds the clean markers by itself, and writing them here would use up a page's one program.
     let index = if args.get(1) == Some("clean") { 2 } else { 1 };
-    let range = if args.len() == index {
-        0..board.flash.geometry().size()
-    } else {
-        place(board, args, index)?.range()?
-    };
+    let range =
+        if args.len() == index { 0..board.flash.geometry().size() } else { to_erase(board, args, index)? };
     check_blocks(board, &range)?;
     if range.start < loader_area(board.flash.geometry()).end {
         confirm_losing_loader()?;
@@ -245,11 +248,22 @@ fn erase(board: &mut Board, args: &Args) -> Result<(), Failure> {
     Ok(())
 }
 
+/// The flash that a user has named for erasing.
+fn to_erase(board: &mut Board, args: &Args, index: usize) -> Result<Range<u32>, Failure> {
+    let place = place(board, args, index)?;
+    let range = place.range()?;
+    if let Some(area) = place.named {
+        takeover::check_writable(area)?;
+        takeover::confirm_erasing(board, area, range.end - range.start)?;
+    }
+    Ok(range)
+}
+
 fn scrub(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if args.get(1).is_none_or(|word| hex(word).is_some() && args.len() == 2) {
         return Err(Error::ScrubRange.into());
     }
-    let range = place(board, args, 1)?.range()?;
+    let range = to_erase(board, args, 1)?;
     check_blocks(board, &range)?;
     if range.start < FIXED_END {
         println!("This erases the loader or the settings.");

@@ -1,15 +1,17 @@
 //! The one safe step from a downloaded file to flash.
 
 use super::loader_slots::confirm_giving_way;
-use super::nor;
+use super::{nor, takeover};
 use crate::board::Board;
 use crate::commands::watch::watched;
 use crate::commands::{Args, Command, Failure, loader};
 use crate::error::Text;
 use crate::{errors, println};
 use alloc::vec::Vec;
+use stepstone_formats::image::uimage;
 use stepstone_formats::load::Span;
 use stepstone_hal::nor::Nor;
+use stepstone_storage::install::program::{self, PROGRAM};
 use stepstone_storage::install::{Install, NOR};
 use stepstone_storage::partitions::{Area, Role};
 
@@ -21,10 +23,11 @@ errors! {
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "install",
-    usage: "install loader [self] [small]\ninstall nor [self]\ninstall PARTITION [TOTAL|more]",
+    usage: "install loader [self] [small]\ninstall nor [self]\ninstall program [ADDRESS]\ninstall PARTITION [TOTAL|more]",
     help: "check the file just downloaded, then erase, write and verify\n\
            With self, or with nothing downloaded, the running loader installs itself.\n\
            The full loader goes to the idle loader slot; small brings block 0 up to date too.\n\
+           A flat program takes the kernel's place, and starts at ADDRESS, or else at 30000000.\n\
            A root larger than RAM comes in pieces: the first with TOTAL, the others with more.",
     run,
 }];
@@ -35,14 +38,42 @@ fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if name == NOR {
         return install_nor(board, args);
     }
+    if name == PROGRAM && board.partition(name).is_err() {
+        args.at_most(2)?;
+        let file = wrap_program(board, args.optional_hex(1)?)?;
+        return begin(board, "kernel", file, None);
+    }
     if board.partition(name)?.role == Role::Loader {
-        return loader::install(board, args);
+        loader::install(board, args)?;
+        return takeover::keep(board);
     }
     args.at_most(2)?;
     match args.get(1) {
         Some("more") => go_on(board, name),
         _ => begin(board, name, board.download()?, args.optional_hex(1)?),
     }
+}
+
+/// Puts a header before the download, which moves up to make room. One that has a header already is left alone.
+fn wrap_program(board: &mut Board, address: Option<u32>) -> Result<Span, Failure> {
+    let (file, free) = (board.download()?, board.ram.free());
+    let mut bytes = board.ram.get(file.start, file.len())?;
+    if let Ok((header, payload)) = uimage::check(bytes)
+        && header.contents == uimage::Contents::STANDALONE
+    {
+        if address.is_none_or(|address| address == header.load) {
+            return Ok(file);
+        }
+        bytes = payload;
+    }
+    let header = program::header(bytes, address.unwrap_or(program::USUAL_ADDRESS), free.start..free.end)?;
+    let (skipped, length) = (if bytes.len() == file.len() as usize { 0 } else { header.len() }, bytes.len());
+    let whole = board.ram.get_mut(file.start, (header.len() + length) as u32)?;
+    whole.copy_within(skipped..skipped + length, header.len());
+    whole[..header.len()].copy_from_slice(&header);
+    let length = whole.len() as u32;
+    board.downloaded(file.start, length)?;
+    Ok(Span::new(file.start, length))
 }
 
 fn install_nor(board: &mut Board, args: &Args) -> Result<(), Failure> {
@@ -64,7 +95,9 @@ fn begin(board: &mut Board, name: &str, file: Span, total: Option<u32>) -> Resul
     let (chip, bytes) = (board.flash.chip()?, board.ram.readable(file.start, file.len())?);
     let checked = Install::check(chip, &board.settings, name, bytes, total.unwrap_or(file.len()))?;
     let reach = checked.reach(chip)?;
+    takeover::confirm_erasing(board, checked.area(), reach.end - reach.start)?;
     confirm_giving_way(board, &reach)?;
+    takeover::before_installing(board, checked.area())?;
     write(board, checked, file)
 }
 

@@ -25,6 +25,7 @@ const JOBS: &[Job] = &[
     Job { key: b'v', title: "Install a loader", downloads: true, script: "install loader" },
     Job { key: b'k', title: "Install a kernel", downloads: true, script: "install kernel" },
     Job { key: b'y', title: "Install a root file system", downloads: true, script: "install root" },
+    Job { key: b'a', title: "Install a program for 30000000", downloads: true, script: "install program" },
     Job { key: b'd', title: "Download and run", downloads: true, script: "go $fileaddr" },
     Job { key: b'z', title: "Download a kernel to RAM", downloads: true, script: "iminfo $fileaddr" },
     Job { key: b'g', title: "Boot it from RAM", downloads: false, script: "bootm $fileaddr" },

@@ -21,6 +21,7 @@ mod script;
 pub mod sd;
 mod serial;
 mod slot;
+pub mod takeover;
 mod usb;
 
 use super::{Commands, settings, start, system};
@@ -45,7 +46,7 @@ pub static FULL: Commands = Commands {
             ],
         ),
         ("Flash", &[install::COMMANDS, flash::COMMANDS, nor::COMMANDS, nor_sectors::COMMANDS]),
-        ("Settings", &[settings::COMMANDS, env::COMMANDS]),
+        ("Settings", &[settings::COMMANDS, env::COMMANDS, takeover::COMMANDS]),
         ("Scripts", &[script::COMMANDS]),
         ("Memory", &[memory::COMMANDS, memory::modify::COMMANDS, fdt::COMMANDS]),
         ("System", &[system::COMMANDS, menu::COMMANDS, report::COMMANDS]),

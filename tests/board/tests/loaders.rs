@@ -317,7 +317,8 @@ fn room_that_is_not_provably_unused_is_never_borrowed() {
     let jffs2 = [&[0x85, 0x19, 0x03, 0x20, 12, 0, 0, 0][..], &[0xB1, 0xB0, 0x1E, 0xE4]].concat();
     let old_layout = "nand:2m@384k(kernel),-(root)";
     for (mtdparts, offset, bytes, reason) in [
-        (None, 0x26_0000, &jffs2, "a file system starts at 0x260000"),
+        (Some("nand:5m@384k(kernel),-(root)"), 0x26_0000, &jffs2, "a file system starts at 0x260000"),
+        (None, 0x26_0000, &jffs2, "none to spare"),
         (Some(old_layout), 0x26_0000, &jffs2, "none to spare"),
         (None, SLOT_2 - 0x800, &kernels::noise(0x1000), "other data lies behind the kernel"),
     ] {

@@ -109,7 +109,7 @@ fn a_setting_that_the_loader_could_not_use_is_refused() {
     let before = board.command("printenv");
     board.refuses("setenv baudrate 1152000", "cannot make");
     board.refuses("setenv nand_ecc bch", "soft or hard");
-    board.refuses("setenv mtdparts mtdparts=nand:1m(kernel)", "clashes");
+    board.refuses("setenv mtdparts mtdparts=nand:1m(kernel)", "starts below 0x60000");
     board.refuses("setenv a=b c", "name");
     assert_eq!(board.command("printenv"), before);
 }

@@ -22,6 +22,8 @@ pub enum Error {
     NotARoot(&'static str),
     /// The image was made for other pages or blocks than this chip's.
     OtherGeometry(FileSystem, Geometry),
+    /// The file is not a whole device tree.
+    NotATree,
     /// The settings are saved, not installed.
     IsSettings,
     /// This slot is the last confirmed one.
@@ -67,6 +69,7 @@ impl uDisplay for Error {
                 geometry.page_size() as u32,
                 geometry.block_size()
             ),
+            Self::NotATree => f.write_str("the file is not a whole device tree, as dtc -O dtb makes it"),
             Self::IsSettings => f.write_str("settings are written by saveenv"),
             Self::SlotInUse(slot) => {
                 uwrite!(f, "slot {} is the confirmed one; install kernel or root instead", slot.letter())

@@ -5,6 +5,7 @@
 //! only the idle one is written.
 
 mod error;
+pub mod program;
 mod root;
 mod root_mark;
 
@@ -97,6 +98,11 @@ impl Install {
                 }
             }
             Role::Root => yaffs2 = root::check(file, chip.geometry())? == FileSystem::Yaffs2,
+            Role::DeviceTree => {
+                length = image::device_tree_length(file)
+                    .filter(|&length| length as usize <= file.len())
+                    .ok_or(Error::NotATree)?;
+            }
             Role::Other => yaffs2 = FileSystem::of(file) == FileSystem::Yaffs2,
         }
         if yaffs2 {

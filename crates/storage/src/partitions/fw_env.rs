@@ -1,6 +1,6 @@
 //! Where Linux's `fw_printenv` and `fw_setenv` find the settings.
 
-use super::{Table, settings_areas};
+use super::{Area, Role, Table, settings_areas};
 use crate::settings;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
@@ -14,7 +14,9 @@ impl uDisplay for FwEnvConfig<'_> {
         f.write_str("# device offset size block blocks\n")?;
         for copy in settings_areas(geometry) {
             let areas = self.0.partitions().iter().map(|partition| partition.area);
-            match areas.enumerate().find(|(_, area)| area.start <= copy.start && copy.end <= area.end) {
+            let holds =
+                |area: &Area| area.role != Role::Kernel && area.start <= copy.start && copy.end <= area.end;
+            match areas.enumerate().find(|(_, area)| holds(area)) {
                 Some((index, area)) => uwrite!(
                     f,
                     "/dev/mtd{} {:#x} {:#x} {:#x} {}\n",

@@ -6,10 +6,12 @@
 //! | Settings, two copies | 0x20000 and 0x40000 | 0x40000 and 0x50000 |
 //! | The rest | from 0x60000 | from 0x60000 |
 
+mod describe;
 mod fw_env;
 mod mtdparts;
 mod table;
 
+pub use describe::{Text, describe};
 pub use fw_env::FwEnvConfig;
 pub use table::{Area, MOST, Partition, Role, Table};
 
@@ -62,8 +64,14 @@ pub enum Error {
     Overlap(usize),
     /// This partition has the name of an earlier one, or another name for the same thing.
     SameName(usize),
-    /// This partition puts the loader or the settings where they are not, or something else where they are.
+    /// This partition's name holds a space, at which Linux would split its command line.
+    SpaceInName(usize),
+    /// This partition is in use, but starts where the loader and the settings are.
     FixedArea(usize),
+    /// This partition keeps a device tree among the settings, and there is nowhere to move it.
+    NoPlaceForTree(usize),
+    /// The partition of that name lies where the loader and the settings are.
+    Covered,
     /// There are more than [`MOST`].
     TooMany,
     /// No partition has that name.
@@ -74,15 +82,18 @@ impl uDisplay for Error {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         let (index, fault) = match *self {
             Self::Unknown => return f.write_str("no such partition; see mtdparts"),
+            Self::Covered => {
+                return f.write_str("the loader and its settings have that partition's place now");
+            }
             Self::TooMany => (MOST, "is one too many"),
             Self::Syntax(index) => (index, "is not of the form nand:SIZE[@OFFSET](NAME),..."),
             Self::OffChip(index) => (index, "is empty or past the end of the chip"),
             Self::Unaligned(index) => (index, "is not made of whole erase blocks"),
             Self::Overlap(index) => (index, "overlaps another"),
             Self::SameName(index) => (index, "repeats a name"),
-            Self::FixedArea(index) => {
-                (index, "clashes with the loader and settings, which are fixed below 0x60000")
-            }
+            Self::SpaceInName(index) => (index, "has a space or a quote in its name"),
+            Self::FixedArea(index) => (index, "starts below 0x60000, where the loader and its settings are"),
+            Self::NoPlaceForTree(index) => (index, "keeps a device tree where the settings are"),
         };
         uwrite!(f, "mtdparts: partition {} {}", index, fault)
     }

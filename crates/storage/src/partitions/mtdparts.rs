@@ -41,10 +41,8 @@ pub(super) fn entry(list: &str) -> Option<(Entry<'_>, Option<&str>)> {
     }
     skip(&mut rest, "ro");
     skip(&mut rest, "lk");
-    // Linux splits its command line at spaces, so a name with one would lose every partition.
-    let plain = name.bytes().all(|byte| byte > b' ' && byte != b'"');
     let more = skip(&mut rest, ",");
-    (plain && (more || rest.is_empty())).then_some((Entry { size, offset, name }, more.then_some(rest)))
+    (more || rest.is_empty()).then_some((Entry { size, offset, name }, more.then_some(rest)))
 }
 
 fn skip(rest: &mut &str, prefix: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The partitions, checked against the chip and each other.
 
-use super::{Error, FIXED_END, default_mtdparts, loader_area, mtdparts};
+use super::{Error, FIXED_END, default_mtdparts, loader_area, mtdparts, settings_areas};
 use crate::settings::Settings;
 use crate::slots::Slot;
 use core::ops::Range;
@@ -22,14 +22,16 @@ pub enum Role {
     Root,
     /// The full loader's two slots.
     LoaderSlots,
+    /// The JZ2440's device tree, whose partition lies on the second settings copy. See [`Table::device_tree`].
+    DeviceTree,
     /// Anything else.
     Other,
 }
 
 /// The names met in tutorials and in other loaders' tables.
 const NAMES: [(Role, &str); 5] = [
-    (Role::Loader, "loader u-boot uboot bootloader boot supervivi vivi vboot barebox"),
-    (Role::Settings, "settings env u-boot_env u-boot-env params param"),
+    (Role::Loader, "loader u-boot uboot bootloader boot supervivi vivi vboot barebox bios"),
+    (Role::Settings, "settings env u-boot_env u-boot-env params param bareboxenv"),
     (Role::Kernel, "kernel linux"),
     (Role::Root, "root rootfs"),
     (Role::LoaderSlots, "loader_slots"),
@@ -126,11 +128,24 @@ impl<'a> Table<'a> {
             }
             let start = entry.offset.unwrap_or(next);
             next = entry.size.map_or(geometry.size(), |size| start.saturating_add(size));
-            let (role, slot) = Role::of(entry.name);
+            if entry.name.bytes().any(|byte| byte <= b' ' || byte == b'"') {
+                return Err(Error::SpaceInName(index));
+            }
+            let (role, slot) = match Role::of(entry.name) {
+                (Role::Loader, _) if start >= FIXED_END => (Role::Other, None),
+                (Role::Other, _) if start == 0 && next <= FIXED_END => (Role::Loader, None),
+                (Role::Other, _) if start < FIXED_END && matches!(entry.name, "device_tree" | "dtb") => {
+                    (Role::DeviceTree, None)
+                }
+                named => named,
+            };
             table.add(Partition { name: entry.name, area: Area { start, end: next, role, slot } })?;
             rest = after;
         }
-        Ok(table)
+        match table.exactly(Role::DeviceTree, None) {
+            Some((index, _)) if table.device_tree().is_none() => Err(Error::NoPlaceForTree(index)),
+            _ => Ok(table),
+        }
     }
 
     fn add(&mut self, new: Partition<'a>) -> Result<(), Error> {
@@ -145,17 +160,22 @@ impl<'a> Table<'a> {
             if area.start < old.area.end && old.area.start < area.end {
                 return Err(Error::Overlap(index));
             }
-            let same_job =
-                area.role != Role::Other && (old.area.role, old.area.slot) == (area.role, area.slot);
+            // Other loaders come in two parts, or keep two environments.
+            let same_job = !matches!(area.role, Role::Other | Role::Loader | Role::Settings)
+                && (old.area.role, old.area.slot) == (area.role, area.slot);
             if same_job || (old.name == new.name && !new.name.is_empty()) {
                 return Err(Error::SameName(index));
             }
         }
-        // The factory's table draws the line between loader and settings at 0x40000 on every chip, and its
-        // kernels cannot be told otherwise. So any line will do, since `find` goes by the fixed areas.
         let in_place = match area.role {
-            Role::Loader => area.start == 0 && area.end <= FIXED_END,
-            Role::Settings => area.start >= loader_area(self.geometry).end && area.end == FIXED_END,
+            // Other loaders draw these lines where they like. Any will do, since `find` goes by the fixed areas.
+            Role::Loader | Role::Settings => true,
+            // Linux may keep a number for something that is gone.
+            Role::Other | Role::DeviceTree if area.end <= FIXED_END => true,
+            // vivi's kernel on the 64 MiB chip. The settings then do without their second copy.
+            Role::Kernel if !self.geometry.has_large_pages() => {
+                area.start >= settings_areas(self.geometry)[1].start
+            }
             _ => area.start >= FIXED_END,
         };
         if !in_place {
@@ -176,18 +196,32 @@ impl<'a> Table<'a> {
     /// Any name for the loader or the settings gives their fixed area. With two slots, `kernel` and `root`
     /// are those of the slot that boots.
     pub fn find(&self, name: &str) -> Result<Area, Error> {
-        let (role, slot) = Role::of(name);
+        let own = self.partitions().iter().find(|partition| partition.name == name).map(|found| found.area);
+        let (role, slot) = own.map_or(Role::of(name), |area| (area.role, area.slot));
         let loader_end = loader_area(self.geometry).end;
         match role {
             Role::Loader => Some(Area { start: 0, end: loader_end, role, slot }),
-            Role::Settings => Some(Area { start: loader_end, end: FIXED_END, role, slot }),
-            Role::Other => {
-                self.partitions().iter().find(|partition| partition.name == name).map(|found| found.area)
+            Role::Settings => {
+                let kernel =
+                    self.of_slot(Role::Kernel, Slot::A).map_or(FIXED_END, |(_, kernel)| kernel.start);
+                Some(Area { start: loader_end, end: kernel.min(FIXED_END), role, slot })
             }
+            Role::DeviceTree => self.device_tree(),
+            Role::Other if own.is_some_and(|area| area.start < FIXED_END) => return Err(Error::Covered),
+            Role::Other => own,
             _ if slot.is_some() => self.exactly(role, slot).map(|(_, area)| area),
             _ => self.of_slot(role, self.booting).map(|(_, area)| area),
         }
         .ok_or(Error::Unknown)
+    }
+
+    /// Where the device tree is kept, if its own partition is the block of the second settings copy: in the
+    /// partition of the old loader's settings, which are then no longer needed.
+    pub fn device_tree(&self) -> Option<Area> {
+        let (_, own) = self.exactly(Role::DeviceTree, None)?;
+        let mut areas = self.partitions().iter().map(|partition| partition.area);
+        let home = areas.find(|area| area.role == Role::Settings && area.start >= FIXED_END)?;
+        (own.range() == settings_areas(self.geometry)[1]).then_some(Area { role: Role::DeviceTree, ..home })
     }
 
     /// A slot's kernel or root, with its index. One that belongs to no slot serves both.

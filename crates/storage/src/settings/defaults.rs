@@ -1,18 +1,16 @@
 //! What a board that has saved nothing runs with.
 
 use super::{Error, Settings};
+use crate::boards::{self, MINI2440, Model};
 use crate::partitions;
 use stepstone_nand::Geometry;
 use stepstone_nand::ecc::Order;
 
-/// The command line and the machine number are the factory's, so its kernel and root boot unchanged.
-const DEFAULTS: [(&str, &str); 7] = [
+const DEFAULTS: [(&str, &str); 5] = [
     ("baudrate", "115200"),
-    ("bootargs", "noinitrd root=/dev/mtdblock3 init=/linuxrc console=ttySAC0"),
     ("bootcmd", "bootnand"),
     ("bootdelay", "0"),
     ("loadaddr", "0x32000000"),
-    ("machid", "0x7cf"),
     ("nand_ecc", Order::Soft.name()),
 ];
 
@@ -22,21 +20,46 @@ impl Settings {
 
     /// Replaces every variable with the defaults for a chip.
     pub fn reset(&mut self, geometry: Geometry) {
-        self.clear();
-        for (name, value) in DEFAULTS {
-            self.set_default(name, value);
-        }
-        self.set_default("mtdparts", partitions::default_mtdparts(geometry));
+        self.reset_for(&MINI2440, geometry);
     }
 
     /// The default of a variable, if it has one that is the same for every chip.
     pub fn default_of(name: &str) -> Option<&'static str> {
-        DEFAULTS.iter().find(|(known, _)| *known == name).map(|(_, value)| *value)
+        let mut all =
+            DEFAULTS.into_iter().chain([("bootargs", MINI2440.bootargs), ("machid", MINI2440.machid)]);
+        all.find(|(known, _)| *known == name).map(|(_, value)| value)
     }
 
-    fn set_default(&mut self, name: &str, value: &str) {
-        let accepted = self.set(name, value).is_ok();
-        debug_assert!(accepted);
+    /// The same for any board.
+    pub fn reset_for(&mut self, model: &Model, geometry: Geometry) {
+        self.clear();
+        for list in [&DEFAULTS[..], &model.defaults(geometry)] {
+            list.iter().for_each(|(name, value)| self.set_if_room(name, value));
+        }
+        self.set_if_room("board", model.setting());
+    }
+
+    /// Sets a variable that can be done without.
+    pub(crate) fn set_if_room(&mut self, name: &str, value: &str) {
+        _ = self.set(name, value);
+    }
+
+    /// The board that the `board` setting names, or else the Mini2440.
+    pub fn board(&self) -> &'static Model {
+        boards::named(self.get("board")).unwrap_or(&MINI2440)
+    }
+
+    /// Sets `board`, and with it the settings that still have the defaults of the board before.
+    pub fn set_board(&mut self, name: &str, geometry: Geometry) -> Result<(), boards::Unknown> {
+        let name = Some(name).filter(|name| !name.is_empty());
+        let (before, model) = (self.board(), boards::named(name).ok_or(boards::Unknown)?);
+        for ((name, old), (_, new)) in before.defaults(geometry).into_iter().zip(model.defaults(geometry)) {
+            if self.get(name) == Some(old) {
+                self.set_if_room(name, new);
+            }
+        }
+        self.set_if_room("board", name.unwrap_or(""));
+        Ok(())
     }
 
     /// Refuses values of `mtdparts` and `nand_ecc` that could not be used.
