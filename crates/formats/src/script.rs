@@ -4,9 +4,6 @@ use crate::image::uimage::{self, Contents, Parts};
 use crate::image::{self, Kind};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
-/// The type of a uImage that holds a script.
-pub const CONTENTS: Contents = Contents(6);
-
 /// Why a file is not run as a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Error {
@@ -35,7 +32,7 @@ pub fn text(file: &[u8]) -> Result<&[u8], Error> {
         return Err(Error::NotAScript);
     }
     let (header, payload) = uimage::check(file).map_err(Error::Image)?;
-    if header.contents != CONTENTS {
+    if header.contents != Contents::SCRIPT {
         return Err(Error::NotAScript);
     }
     let parts = Parts::parse(payload, header.size).map_err(Error::Image)?;

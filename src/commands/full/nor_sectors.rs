@@ -82,7 +82,9 @@ fn sectors<'a>(nor: &'a Nor) -> impl Iterator<Item = Range<u32>> + 'a {
 
 /// The whole sectors that the arguments from `first` on name.
 fn named(nor: &Nor, args: &Args, first: usize) -> Result<Range<u32>, Failure> {
-    args.at_most(first + 2)?;
+    // Some notes write `START + SIZE`.
+    let is_spaced = args.get(first + 1) == Some("+");
+    args.at_most(first + 2 + usize::from(is_spaced))?;
     let (word, end) = match (args.word(first)?, args.get(first + 1)) {
         ("all", None) | ("bank", Some("1")) => return Ok(0..nor.size()),
         (word, None) => {
@@ -96,7 +98,7 @@ fn named(nor: &Nor, args: &Args, first: usize) -> Result<Range<u32>, Failure> {
     };
     let number = |text| hex(text).ok_or_else(|| args.misuse());
     let start = number(word)?;
-    let last = match end.strip_prefix('+') {
+    let last = match if is_spaced { args.get(first + 2) } else { end.strip_prefix('+') } {
         Some(size) => nor.sector(start.saturating_add(number(size)?.wrapping_sub(1)))?.end - 1,
         None => number(end)?,
     };

@@ -3,8 +3,7 @@
 use std::time::Duration;
 use stepstone_board_tests::kernels::{self, noise};
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, small_loader};
-use stepstone_formats::image::uimage::Parts;
-use stepstone_formats::script;
+use stepstone_formats::image::uimage::{Contents, Parts};
 use stepstone_shell::{NESTING_LIMIT, PROMPT, SCRIPT_LIMIT};
 use stepstone_sim::{BootSwitch, NorPart};
 
@@ -14,7 +13,7 @@ const GUARDED: &str = "because an earlier command failed";
 fn script(text: &str) -> Vec<u8> {
     let mut payload = Vec::new();
     Parts::join(&[text.as_bytes()], |piece| payload.extend(piece));
-    kernels::uimage_with(&payload, |header| header.contents = script::CONTENTS)
+    kernels::uimage_with(&payload, |header| header.contents = Contents::SCRIPT)
 }
 
 /// One command and a comment, of `length` bytes in all.
@@ -56,6 +55,7 @@ fn after_a_failure_no_command_changes_flash() {
         "saveenv",
         "env save",
         "slot try",
+        "mmc install",
         "nor erase",
         "nor write 32000000 100000 10",
         "erase all",
@@ -218,6 +218,7 @@ fn the_tutorials_way_of_writing_nor_works_on_both_chips() {
         assert!(board.answer("erase 0 0x2ffff", "n").contains("not confirmed"));
         assert!(board.flash_log().is_empty());
         board.command("erase 100000 +${filesize}; cp.b 32000000 100000 ${filesize}");
+        assert!(board.command("erase 1f0000 + ffff").contains("001f0000-001fffff"));
         board.command("protect off all; erase 0 0x2ffff; cp.b 32000000 0 $(filesize); protect on 1:0");
         let nor = board.nor();
         assert!(nor[..3001] == noise(3001) && nor[0x10_0000..][..3001] == noise(3001));

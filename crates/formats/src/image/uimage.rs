@@ -44,6 +44,8 @@ impl Contents {
     pub const RAMDISK: Self = Self(3);
     /// A kernel, an initrd and a device tree: see [`Parts`].
     pub const MULTI: Self = Self(4);
+    /// Commands for `source`: see [`crate::script`].
+    pub const SCRIPT: Self = Self(6);
     /// A device tree.
     pub const DEVICE_TREE: Self = Self(8);
     /// A kernel whose header's addresses do not count.
@@ -56,6 +58,7 @@ impl Contents {
             Self::KERNEL => "kernel",
             Self::RAMDISK => "ramdisk",
             Self::MULTI => "multi",
+            Self::SCRIPT => "script",
             Self::DEVICE_TREE => "flat_dt",
             Self::KERNEL_ANYWHERE => "kernel_noload",
             _ => "other",

@@ -143,7 +143,7 @@ fn a_changed_tree_reaches_the_kernel_and_dtc_reads_it() {
 /// Each row of the manual's list that shows in output: the line, what we print, and what U-Boot prints.
 #[test]
 fn the_listed_differences_are_real() {
-    let mut pair = Pair::with(&script("false\n"));
+    let mut pair = Pair::with(&script("true\nfalse\n"));
     for (line, ours, theirs) in [
         ("source $file; echo $?", "1", "0"),
         ("false && echo a || echo b", "b", ""),
