@@ -1,7 +1,7 @@
 //! Downloads by serial line, Ethernet and SD card, in board time.
 
 use crate::Linux;
-use crate::loaders::{Conditions, Habit, Loader, U_BOOT_PROMPT, stop_u_boot};
+use crate::loaders::{Conditions, Habit, Loader, stop_u_boot};
 use crate::table::{Report, ms, percent, times};
 use anyhow::{Result, ensure};
 use std::fs::{self, File};
@@ -122,14 +122,15 @@ impl Downloader {
         let server = Server::new(&folder.join("boot"))?.with_nfs(folder)?;
         let server = board.plug_network(Stopwatch { server, started: None });
         board.set_card(Some(SdCard::open(&folder.join("card"))?));
-        let prompt = if loader.is_ours() { PROMPT } else { U_BOOT_PROMPT };
-        if loader.is_ours() {
+        let prompt = if loader.is_ours() {
             board.stop_at_prompt();
+            PROMPT
         } else {
-            stop_u_boot(&mut board)?;
-        }
-        for line in ["setenv ipaddr 10.0.2.15; setenv serverip 10.0.2.2", "mmcinit", "mmc init"] {
-            board.type_line(line);
+            stop_u_boot(&mut board)?
+        };
+        // U-Boot 1.3.2 loses the first key.
+        for line in ["  setenv ipaddr 10.0.2.15; setenv serverip 10.0.2.2", "mmcinit", "mmc init"] {
+            board.send(format!("{line}\r"));
             board.wait_for(prompt);
         }
         Ok(Self { board, prompt, server })

@@ -15,7 +15,7 @@ pub const KERNEL_OFFSET: u32 = 0x6_0000;
 pub const COUNTDOWN: &str = "autoboot";
 
 /// How U-Boot's prompt ends.
-pub const U_BOOT_PROMPT: &str = "# ";
+const U_BOOT_PROMPT: &str = "]# ";
 
 /// The board that a loader is measured on.
 #[derive(Clone, Copy)]
@@ -150,15 +150,20 @@ impl Loader {
     }
 }
 
-/// Takes U-Boot to its prompt. Some builds show a menu first, which `q` leaves.
-pub fn stop_u_boot(board: &mut Board) -> Result<()> {
+/// Takes U-Boot to its prompt, and says how that ends. Some builds show a menu first, which `q` leaves.
+pub fn stop_u_boot(board: &mut Board) -> Result<&'static str> {
+    const MENU: &str = "Selection:";
     expect(board, COUNTDOWN)?;
     board.send(" ");
-    if board.wait_for_any(&[U_BOOT_PROMPT, "Selection:"]).0 == 1 {
-        board.send("q");
-        board.wait_for(U_BOOT_PROMPT);
+    let texts = [U_BOOT_PROMPT, "MINI2440 # ", MENU];
+    match texts[board.wait_for_any(&texts).0] {
+        MENU => {
+            board.send("q");
+            board.wait_for(U_BOOT_PROMPT);
+            Ok(U_BOOT_PROMPT)
+        }
+        prompt => Ok(prompt),
     }
-    Ok(())
 }
 
 /// vboot works out the third byte of its 0x500000 with one instruction; this makes it that of `length`.
