@@ -4,7 +4,7 @@
 
 use std::process::Stdio;
 use stepstone_build::workspace;
-use stepstone_interop::{program, run};
+use stepstone_interop::{program, run, stepstone};
 use stepstone_manual::Page;
 
 /// Whether `line` is `shown`, where `...` stands for anything.
@@ -66,4 +66,17 @@ steps! {
     4 a_global_has_its_first_value_only_after_data_is_copied
     5 a_count_starts_at_zero_only_after_bss_is_zeroed
     6 only_an_absolute_jump_reaches_the_copy_in_sdram
+}
+
+#[test]
+fn a_lessons_elf_file_makes_an_image_that_boots_and_its_flat_file_is_sound() {
+    let folder = built();
+    let stepstone =
+        |line: &str| run(stepstone().args(line.split(' ')).current_dir(&folder).stdin(Stdio::null()));
+    stepstone("image --loader 6-all.elf -o nand.img");
+    assert_eq!(stepstone("run --nand nand.img --strict --for 0.1"), "Reached main.\r\n");
+    run(program("arm-none-eabi-objcopy")
+        .args(["-O", "binary", "6-all.elf", "6-all.bin"])
+        .current_dir(&folder));
+    assert!(stepstone("inspect 6-all.bin").ends_with("Sound.\n"));
 }

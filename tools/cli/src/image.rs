@@ -225,7 +225,7 @@ pub fn confirm(question: &str, refusal: &str) -> Result<()> {
 /// The bytes that go to the start of the chip.
 fn program(file: Vec<u8>) -> Result<Vec<u8>> {
     match (Kind::of(&file), program::verify(&file)) {
-        (Kind::Elf, _) => Ok(stepstone_build::flatten(&file)?),
+        (Kind::Elf, _) => crate::run::flatten(&file),
         (_, Ok(_)) if LoaderFile::parse(&file).is_ok_and(|file| file.full.is_some()) => Ok(file),
         (_, Ok(image)) => Ok(image.to_vec()),
         // Another loader may read the processor's ID as early as a raw Image does.

@@ -22,3 +22,4 @@ pub use ending::End;
 pub use exec::Exec;
 pub use line::Line;
 pub use options::{Bench, Run, Serial};
+pub use program::flatten;
