@@ -1,6 +1,7 @@
 //! The three boards: how each wires the SoC's pins, and which chips it carries.
 //!
-//! The Mini2440's wiring is that of Linux's board file. The other two follow their courses' lessons.
+//! The Mini2440's wiring is that of Linux's board file. The JZ2440's follows its course's lessons.
+//! The TQ2440's has not been checked against a schematic or against a program that was written for it.
 
 use crate::soc::pins::{Pin, Port::*};
 use crate::{Error, NandPart, NorPart};

@@ -69,7 +69,7 @@ fn the_paint_example_is_started_from_the_pages_console_and_follows_the_mouse() {
     fs::write(lesson.path("paint.elf"), stepstone_board_tests::example("paint").elf).unwrap();
     let (_board, page) = view(&lesson, "--tftp . --press k1@0+0.3");
     page.wait_for(&console_has("stepstone> "));
-    page.type_into("console", &format!("mw 56000010 4400; dhcp; tftp 32000000 paint.elf; bootelf{ENTER}"));
+    page.type_into("console", &format!("dhcp; tftp 32000000 paint.elf; bootelf{ENTER}"));
     page.wait_for(&format!("{} && {}", console_has("Touch the screen"), has_colour(0, 0, "255,255,255")));
 
     // A flight of steps, counted from the screen's middle.

@@ -1,9 +1,10 @@
 //! The contents that a chip starts with. A machine and all its snapshots share them, and they never change.
 
 use super::NandPart;
+use crate::chips::file_lock::hold;
 use crate::{Error, NandImage};
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -77,11 +78,7 @@ impl Image {
     pub fn lock(&self, writing: bool) -> Result<(), Error> {
         let Some(image) = self.file() else { return Ok(()) };
         let alone = writing && image.read_only.is_none();
-        match if alone { image.file.try_lock() } else { image.file.try_lock_shared() } {
-            Err(TryLockError::WouldBlock) => Err(Error::InUse(image.path.clone())),
-            // Some network file systems have no locks, which is no reason to refuse the file.
-            Ok(()) | Err(TryLockError::Error(_)) => Ok(()),
-        }
+        hold(&image.file, alone).then_some(()).ok_or_else(|| Error::InUse(image.path.clone()))
     }
 
     /// The blocks in which the file no longer holds what it did at the start.
