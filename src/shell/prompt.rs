@@ -32,6 +32,10 @@ impl Shell<false> {
                 }
             };
             outcome.unwrap_or_else(Failure::report);
+            // The rest of a paste could be the inside of an `if` that has just been refused.
+            if self.lacked.take() && (console::has_input() || console::is_pasting()) {
+                drop_paste();
+            }
         }
     }
 }
@@ -66,8 +70,8 @@ impl Shell<true> {
                     continue;
                 }
                 Ok(Ok(_)) => {}
-                Ok(Err(mistake)) => Failure::from(mistake).report(),
-                Err(failure) => failure.report(),
+                Ok(Err(mistake)) => refuse(mistake.into(), &script),
+                Err(failure) => refuse(failure, &script),
             }
             script.clear();
             // Noise has line ends too, and must not keep the board here.
@@ -97,19 +101,13 @@ impl Shell<true> {
                 break whole(line);
             }
         };
-        let failure = match line {
-            Ok(line) if script.len() + line.len() <= SCRIPT_LIMIT => {
-                script.extend_from_slice(line.as_bytes());
-                return Some(Ok(()));
+        Some(line.and_then(|line| {
+            if script.len() + line.len() > SCRIPT_LIMIT {
+                return Err(shell::Error::ScriptTooLong.into());
             }
-            Ok(_) => shell::Error::ScriptTooLong.into(),
-            Err(failure) => failure,
-        };
-        if !script.is_empty() {
-            // It could be the inside of the `if` that is being dropped.
-            drop_paste();
-        }
-        Some(Err(failure))
+            script.extend_from_slice(line.as_bytes());
+            Ok(())
+        }))
     }
 
     /// Completes a word. Returns false if the tab was pasted and stands for a space.
@@ -142,6 +140,14 @@ fn whole(line: Line<'_>) -> Result<&str, Failure> {
         return Err(Error::InputLost.into());
     }
     Ok(line?)
+}
+
+/// Says why a script is not run. If it has several lines, the rest of a paste could be the inside of its `if`.
+fn refuse(failure: Failure, script: &[u8]) {
+    failure.report();
+    if script.contains(&b'\n') {
+        drop_paste();
+    }
 }
 
 /// Drops input until it pauses. Noise may never do so, and `bootretry` must get its turn.

@@ -3,7 +3,9 @@
 use super::baud;
 use crate::board::Board;
 use crate::boot::lock::STOP_KEYS;
+use crate::boot::stop;
 use crate::commands::{Args, Command, Failure, settings};
+use crate::println;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use stepstone_io::number::decimal;
@@ -37,6 +39,9 @@ pub fn admit(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> 
     let value_of = |wanted| Some(value).filter(|value| name == wanted && !value.is_empty());
     let [plain, hashed] = STOP_KEYS.map(value_of);
     StopKey::new(plain, hashed)?;
+    if plain.or(hashed).is_some() && stop::delay(board).unwrap_or(0) == 0 {
+        println!("With bootdelay 0 there is no time to type this key; setenv bootdelay 1 gives a second");
+    }
     settings::check(board, name, value)?;
     if name == "board" {
         board.settings.set_board(value, board.flash.geometry())?;
@@ -115,11 +120,14 @@ fn import(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let old = Box::new(board.settings.clone());
     let removed = old.iter().filter(|(name, _)| new.get(name).is_none()).map(|(name, _)| (name, ""));
     let changed = new.iter().filter(|&(name, value)| old.get(name) != Some(value));
-    // The rate comes last, since admitting it switches the console.
-    let (rate, others): (Vec<_>, Vec<_>) = changed.chain(removed).partition(|(name, _)| *name == "baudrate");
-    others.into_iter().chain(rate).try_for_each(|(name, value)| admit(board, name, value))?;
-    board.settings.clone_from(&new);
-    Ok(())
+    let mut changes: Vec<_> = removed.chain(changed).collect();
+    // Admitting a board brings defaults, which the file may override. Admitting a rate switches the console.
+    if let Some(rate) = changes.iter().position(|(name, _)| *name == "baudrate") {
+        changes[rate..].rotate_left(1);
+    }
+    let admitted = changes.iter().try_for_each(|(name, value)| admit(board, name, value));
+    let set = |()| Ok(changes.iter().try_for_each(|(name, value)| board.settings.set(name, value))?);
+    admitted.and_then(set).inspect_err(|_| board.settings.clone_from(&old))
 }
 
 fn export(board: &mut Board, args: &Args) -> Result<(), Failure> {

@@ -107,9 +107,20 @@ fn the_prompt_asks_for_more_until_a_construct_is_whole() {
 }
 
 #[test]
+fn the_inside_of_a_pasted_if_never_runs_without_its_beginning() {
+    for setup in [Setup::default(), Setup::default().program(small_loader())] {
+        let mut board = setup.prompt();
+        board.send("if false; then\recho ${oops\rsetenv ran 1\rfi\r");
+        board.wait_for_prompt();
+        board.refuses("printenv ran", "not set");
+    }
+}
+
+#[test]
 fn ctrl_c_ends_a_loop_whatever_it_is_doing() {
     let mut board = Board::ready();
-    for body in ["a=1", "true", "sleep 9", "loady", "mm 32000000", "nand erase 0 20000"] {
+    for body in ["a=1", "true", "sleep 9", "loady", "loadb", "usbslave", "mm 32000000", "nand erase 0 20000"]
+    {
         board.type_line(&format!("while true; do {body}; done; setenv went on"));
         board.run_for(Duration::from_millis(20)).unwrap();
         board.send("\x03");
@@ -165,7 +176,8 @@ fn an_import_changes_everything_or_nothing() {
         board.put(LOAD_ADDRESS, text.as_bytes());
         board.try_command(&format!("env import {options} 32000000 {:x}; echo [$a][$machid]", text.len()))
     };
-    assert!(import("a=1\nnand_ecc=bch\n", "-t").ends_with("soft or hard\n[][0x7cf]\n"));
+    assert!(import("a=1\nboard=jz2440\nnand_ecc=bch\n", "-t").ends_with("soft or hard\n[][0x7cf]\n"));
+    assert!(import("board=tq2440", "-t").ends_with("a8]\n"), "a board brings its machine number");
     assert!(import("a=1\nsetenv b 2\n", "-t").contains("line 2"));
     assert_eq!(import("\u{feff}# mine\r\na = 1 2\r\n\r\nmachid=16a", "-t -r"), "[1 2][16a]\n");
     assert_eq!(import("a=3\n", "-d"), "[3][]\n");

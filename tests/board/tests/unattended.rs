@@ -94,7 +94,9 @@ fn the_nor_switch_is_the_way_back() {
 
 #[test]
 fn a_stop_key_that_could_never_match_is_refused() {
-    Board::ready().refuses("setenv bootstopkeysha256 sesame", "64 digits");
+    let mut board = Board::ready();
+    board.refuses("setenv bootstopkeysha256 sesame", "64 digits");
+    assert!(board.command("setenv bootstopkey sesame").contains("no time to type"));
 }
 
 #[test]
