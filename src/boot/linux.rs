@@ -8,7 +8,8 @@ use crate::println;
 use stepstone_formats::image::uimage::Contents;
 use stepstone_formats::linux::COMMAND_LINE_MAX;
 use stepstone_formats::load::{Kernel, Start};
-use stepstone_io::number::hex;
+use stepstone_hal::dm9000_ports;
+use stepstone_io::number::{hex, octets};
 use stepstone_storage::bootargs;
 use stepstone_storage::slots::{Attempt, Slot};
 
@@ -50,6 +51,10 @@ pub fn start(board: &mut Board, start: Start, is_trial: bool) -> Result<(), Erro
     let machid = board.settings.get("machid").unwrap_or(board.settings.board().machid);
     let machine = hex(machid.trim_ascii()).ok_or(Error::MachineNumber)?;
     last_chance(board)?;
+    let mut mac = [0; 6];
+    if board.settings.get("ethaddr").is_some_and(|text| octets(text, b':', 16, &mut mac).is_some()) {
+        dm9000_ports::set_address(mac);
+    }
     if !start.initrd.is_empty() {
         println!("Initrd at {}", start.initrd);
     }

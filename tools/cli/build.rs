@@ -11,6 +11,11 @@ fn main() {
     for source in SOURCES {
         println!("cargo::rerun-if-changed={}", stepstone_build::workspace().join(source).display());
     }
+    println!("cargo::rerun-if-env-changed=STEPSTONE_PORT");
+    // A port can be anywhere, and cargo finds out quickly whether it has changed.
+    if env::var("STEPSTONE_PORT").is_ok_and(|port| !port.is_empty()) {
+        println!("cargo::rerun-if-changed=no such file");
+    }
     if let Err(error) = write_loader() {
         eprintln!("{error}");
         process::exit(1);

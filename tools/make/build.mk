@@ -5,6 +5,11 @@ SAVE := cargo run --quiet --package stepstone-build -- save
 # An example with a Cargo.toml of its own needs more than Rust, and `make interop` builds it.
 EXAMPLES := $(sort $(patsubst examples/%/main.rs,%,$(wildcard examples/*/main.rs)))
 
+# `make PORT=big-board` builds that port of the loader; see docs/boards.md. A PORT from the environment means something else.
+ifeq ($(origin PORT),command line)
+export STEPSTONE_PORT := $(PORT)
+endif
+
 .PHONY: all loader examples host clean
 all: loader examples host
 

@@ -1,7 +1,7 @@
 # Formatting, clippy for the host and for the board, the shell scripts and the script of the simulator's page.
 
 BOARD_ONLY := stepstone-boot stepstone-rt stepstone-loader stepstone-examples stepstone-with-c \
-	stepstone-test-firmware stepstone-init
+	stepstone-test-firmware stepstone-init big-board
 
 .PHONY: lint
 lint:

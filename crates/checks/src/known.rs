@@ -3,6 +3,7 @@
 use stepstone_io::number::{decimal, hex};
 use stepstone_nand::Geometry;
 use stepstone_picture::{Panel, panel};
+use stepstone_storage::boards;
 use stepstone_storage::settings::chosen::Choosable;
 use stepstone_storage::settings::{self, Settings};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
@@ -56,6 +57,8 @@ fn count_bytes(value: &str, separator: char, number: fn(&str) -> Option<u32>) ->
 pub enum Error {
     /// The setting with this name must be that.
     MustBe(&'static str, &'static str),
+    /// There is no such board.
+    Board(boards::Unknown),
     /// The settings themselves refuse it.
     Settings(settings::Error),
 }
@@ -70,6 +73,7 @@ impl uDisplay for Error {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         match self {
             Self::MustBe(name, form) => uwrite!(f, "{} must be {}", name, form),
+            Self::Board(error) => error.fmt(f),
             Self::Settings(error) => error.fmt(f),
         }
     }
@@ -93,6 +97,9 @@ pub fn validate(name: &str, value: &str, geometry: Geometry) -> Result<(), Error
 /// Sets a variable as the user asks, if the value can work. No install changes it afterwards, until it is removed.
 pub fn assign(settings: &mut Settings, name: &str, value: &str, geometry: Geometry) -> Result<(), Error> {
     validate(name, value, geometry)?;
+    if name == "board" {
+        return settings.set_board(value, geometry).map_err(Error::Board);
+    }
     settings.set(name, value)?;
     if let Some(setting) = Choosable::ALL.into_iter().find(|setting| setting.name == name) {
         settings.remove(setting.record);

@@ -1,7 +1,8 @@
 //! The DM9000 Ethernet controller on bank 4, polled, as a `smoltcp` device.
 
+use crate::dm9000_ports::{ports, set_address, write};
 use crate::peripherals::EthernetUnit;
-use crate::register::{Register, block};
+use crate::register::Register;
 use crate::time::{delay_us, wait_until};
 use core::marker::PhantomData;
 use smoltcp::phy::{Device, DeviceCapabilities, RxToken, TxToken};
@@ -9,16 +10,6 @@ use smoltcp::time::Instant;
 use smoltcp::wire::EthernetAddress;
 use ufmt::{Formatter, uDisplay, uWrite};
 use zerocopy::IntoBytes;
-
-/// Address line 2 chooses between the two ports.
-#[repr(C)]
-struct Ports {
-    index: Register<u16>,
-    _gap: u16,
-    data: Register<u16>,
-}
-
-const BASE: usize = 0x2000_0300;
 
 // The chip's registers, each followed by the bits that are used.
 const NCR: u8 = 0x00;
@@ -31,7 +22,6 @@ const TCR_SEND: u8 = 0x01;
 const RCR: u8 = 0x05;
 /// Receive, and drop frames that are too long or fail their CRC.
 const RCR_RECEIVE: u8 = 0x31;
-const PAR: u8 = 0x10;
 const MAR7: u8 = 0x1D;
 const MAR7_BROADCAST: u8 = 0x80;
 const GPCR: u8 = 0x1E;
@@ -224,9 +214,7 @@ fn start(mac: EthernetAddress) {
         delay_us(RESET_US);
         write(NCR, 0);
     }
-    for (index, byte) in (PAR..).zip(mac.0) {
-        write(index, byte);
-    }
+    set_address(mac.0);
     write(MAR7, MAR7_BROADCAST);
     write(IMR, IMR_WRAP);
     write(RCR, RCR_RECEIVE);
@@ -247,14 +235,4 @@ fn read_halfwords(port: &Register<u16>, halfwords: &mut [u16]) {
 fn read(index: u8) -> u8 {
     ports().index.write(index.into());
     ports().data.read() as u8
-}
-
-fn write(index: u8, value: u8) {
-    ports().index.write(index.into());
-    ports().data.write(value.into());
-}
-
-fn ports() -> &'static Ports {
-    // SAFETY: bank 4 is mapped uncached, and the chip cannot reach memory by itself.
-    unsafe { block(BASE) }
 }

@@ -10,6 +10,7 @@ pub mod clock;
 pub mod cpu;
 #[cfg(feature = "ethernet")]
 pub mod dm9000;
+pub mod dm9000_ports;
 pub mod dma;
 pub mod eint;
 pub mod gpio;

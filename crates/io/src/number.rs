@@ -30,6 +30,17 @@ pub fn digits(text: &[u8], radix: u32) -> Option<u32> {
     })
 }
 
+/// Fills `octets` from as many numbers of one byte each, such as those of an IP or an Ethernet address.
+pub fn octets(text: &str, separator: u8, radix: u32, octets: &mut [u8]) -> Option<()> {
+    let mut parts = text.as_bytes().trim_ascii().split(|&byte| byte == separator);
+    for octet in octets {
+        for &digit in parts.next().filter(|part| !part.is_empty())? {
+            *octet = u8::try_from(u32::from(*octet) * radix + char::from(digit).to_digit(radix)?).ok()?;
+        }
+    }
+    parts.next().is_none().then_some(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

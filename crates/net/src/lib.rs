@@ -19,6 +19,7 @@ pub use lease::Lease;
 pub use link::{Error, Link};
 pub use smoltcp::wire::{EthernetAddress, Ipv4Address};
 
+use stepstone_io::number;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// Shows an IPv4 address.
@@ -48,22 +49,12 @@ impl uDisplay for Dotted {
 /// Reads an address such as `192.168.1.10`.
 pub fn parse_ip(text: &str) -> Option<Ipv4Address> {
     let mut octets = [0; 4];
-    parse_octets(text, b'.', 10, &mut octets).map(|()| octets.into())
+    number::octets(text, b'.', 10, &mut octets).map(|()| octets.into())
 }
 
 /// Reads an address such as `02:00:00:00:24:40`, which must be one that a station may have.
 pub fn parse_mac(text: &str) -> Option<EthernetAddress> {
     let mut octets = [0; 6];
-    parse_octets(text, b':', 16, &mut octets)?;
+    number::octets(text, b':', 16, &mut octets)?;
     Some(EthernetAddress(octets)).filter(|mac| mac.is_unicast() && octets != [0; 6])
-}
-
-fn parse_octets(text: &str, separator: u8, radix: u32, octets: &mut [u8]) -> Option<()> {
-    let mut parts = text.as_bytes().trim_ascii().split(|&byte| byte == separator);
-    for octet in octets {
-        for &digit in parts.next().filter(|part| !part.is_empty())? {
-            *octet = u8::try_from(u32::from(*octet) * radix + char::from(digit).to_digit(radix)?).ok()?;
-        }
-    }
-    parts.next().is_none().then_some(())
 }

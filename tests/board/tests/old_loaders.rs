@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
-use stepstone_board_tests::{Board, Cable, Setup, kernels, loader};
+use stepstone_board_tests::{Board, Cable, Setup, kernels, loader, small_loader};
 use stepstone_remote::{Error, Link, Options, Serial};
 
 const ADDRESS: u32 = 0x3000_8000;
@@ -182,13 +182,15 @@ fn as_they_leave_it() -> Board {
 
 #[test]
 fn flashing_a_kernel_through_an_old_loader_installs_ours_too() {
-    for (state, prompt) in [(State::Menu, SUPERVIVI), (State::Menu, "OpenJTAG> ")] {
+    // U-Boot's machine number is nowhere in the flash, so it has to be asked for.
+    for (prompt, machine) in [(SUPERVIVI, 1999), ("OpenJTAG> ", 362)] {
         let (mut board, kernel) = (as_they_leave_it(), kernels::zimage(5000));
-        let mut old = Old::new(&mut board, state, prompt);
+        let mut old = Old::new(&mut board, State::Menu, prompt);
         old.flash(&[("kernel", &kernel)]).unwrap();
-        assert!(old.received.starts_with(loader()), "{prompt}");
+        assert!(old.received.starts_with(small_loader()), "{prompt}");
         board.power_cycle();
-        assert!(board.entry().runs(&kernel), "{prompt}");
+        let entry = board.entry();
+        assert!(entry.runs(&kernel) && entry.registers[1] == machine, "{prompt}");
     }
 }
 

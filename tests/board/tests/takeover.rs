@@ -4,9 +4,10 @@
 mod old;
 
 use old::*;
-use stepstone_board_tests::{Board, Entry, Setup, geometry, kernels, small_loader};
-use stepstone_image::NandImage;
+use stepstone_board_tests::{Board, Cable, Entry, Setup, geometry, kernels, small_loader};
+use stepstone_image::{Input, NandImage};
 use stepstone_nand::Chip;
+use stepstone_remote::{Link, Options, Order};
 use stepstone_sim::{BoardModel, BootSwitch, Config, Key, NandPart};
 
 const PART: NandPart = NandPart::K9F1G08;
@@ -138,6 +139,16 @@ fn nothing_erases_by_name_without_asking_while_the_layout_is_a_guess() {
     for line in ["nand erase kernel", "nand erase.part root", "install kernel"] {
         assert!(board.answer(line, "n").contains("the partitions are a guess"), "{line}");
     }
+    let order = Order { files: vec![("kernel", Input::of(&kernel()).unwrap())], set: Vec::new() };
+    let mut asked = String::new();
+    let outcome =
+        Link::connect(&mut Cable::new(&mut board), Options::default(), &mut |_| {}).and_then(|mut link| {
+            link.deliver(order, &mut |question| {
+                asked += question;
+                false
+            })
+        });
+    assert!(outcome.is_err() && asked.contains("the partitions are a guess"), "{asked}");
     assert!(board.flash_log().is_empty());
     board.command("setenv mtdparts_guess; nand erase kernel");
     assert!(has_root_at(&board, 0x2A_0000));
@@ -215,4 +226,17 @@ fn the_board_setting_picks_the_key_the_machine_number_and_the_layout() {
         board.power_cycle();
         assert!(board.wait_for_prompt().contains("stopped by a key"), "{name}");
     }
+}
+
+#[test]
+fn linux_finds_ethaddr_in_the_dm9000() {
+    const INDEX: u32 = 0x2000_0300;
+    const ADDRESS_REGISTERS: std::ops::Range<u32> = 0x10..0x16;
+    let mut board = Setup::default().set("ethaddr", "02:12:34:56:78:9A").install("kernel", &kernel()).start();
+    assert!(!board.entry().log.contains("0 full"));
+    let read = |register| {
+        board.write_register(INDEX, register);
+        board.read_register(INDEX + 4) as u8
+    };
+    assert_eq!(ADDRESS_REGISTERS.map(read).collect::<Vec<_>>(), [2, 0x12, 0x34, 0x56, 0x78, 0x9A]);
 }

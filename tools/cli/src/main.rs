@@ -6,6 +6,7 @@ mod dnw;
 mod image;
 mod inspect;
 mod port;
+mod program;
 mod project;
 mod run;
 

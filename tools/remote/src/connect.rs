@@ -4,6 +4,7 @@ use crate::transfer::Share;
 use crate::wire::Wire;
 use crate::{Error, Event, Link, Options, Serial, supervivi, uboot};
 use std::time::Duration;
+use stepstone_formats::program;
 use stepstone_io::text::CTRL_C;
 use stepstone_shell::PROMPT;
 use stepstone_transfer::modem::Sender;
@@ -46,13 +47,16 @@ impl<'a> Link<'a> {
         let mut link = Self { wire, options, observer, rate: options.fastest_baud, visiting: None };
         let found = link.find_a_shell()?;
         let after_superboot = link.has_heard(SUPERBOOT);
+        let mut machine = None;
         match (found, options.loader) {
             (Some(PROMPT), loader) => link.visiting = loader.filter(|_| after_superboot),
             (Some(shell @ (supervivi::PROMPT | uboot::INTERRUPTED)), Some(loader)) => {
+                // Old loaders are slow to download, so they get only the small loader, which fetches the rest.
+                let small = program::verify(loader).unwrap_or(loader);
                 if shell == supervivi::PROMPT {
-                    link.start_through_supervivi(loader)?;
-                } else if let Some(machine) = link.start_through_uboot(loader)? {
-                    link.note(format!("U-Boot gives Linux machine number {machine}"));
+                    link.start_through_supervivi(small)?;
+                } else {
+                    machine = link.start_through_uboot(small)?;
                 }
                 link.hold_key(&[PROMPT], PATIENCE)?.ok_or(Error::Lost)?;
                 link.visiting = Some(loader);
@@ -66,6 +70,11 @@ impl<'a> Link<'a> {
             && !link.command("version")?.ends_with("full")
         {
             link.start_full_loader(loader)?;
+        }
+        if link.visiting.is_some() {
+            let number = machine.map_or(String::new(), |number| format!(" {number:x}"));
+            let found = link.command(&format!("takeover{number}"))?;
+            link.note(found);
         }
         Ok(link)
     }

@@ -7,12 +7,14 @@ pub use terminal::{Console, exec};
 
 use crate::LOADER;
 use crate::image::{confirm, leave_nothing_if_stopped, open, parse_setting};
+use crate::program;
 use anyhow::{Context, Result, bail, ensure};
 use display::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 use stepstone_image::{Input, LARGEST_FILE, NandImage};
 use stepstone_remote::{Link, Options, Order, Port};
+use stepstone_storage::install::program::PROGRAM;
 
 /// The port and its rate.
 #[derive(clap::Args)]
@@ -78,7 +80,7 @@ pub struct Flash {
     cable: Cable,
     #[command(flatten)]
     tuning: Tuning,
-    /// Pairs of a partition (loader, kernel, root, nor, or any in mtdparts) and its file
+    /// Pairs of a partition (loader, kernel, root, nor, or any in mtdparts) and its file; or `program` and FILE[@ADDRESS]
     #[arg(value_name = "PARTITION FILE", required_unless_present = "set")]
     pairs: Vec<PathBuf>,
     /// Save a setting first; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
@@ -98,6 +100,7 @@ impl Flash {
         for pair in self.pairs.chunks(2) {
             let partition = pair[0].to_str().context("a partition's name must be UTF-8")?;
             files.push(match pair.get(1) {
+                Some(path) if partition == PROGRAM => ("kernel", Input::of(&program::as_kernel(path)?)?),
                 Some(path) => (partition, open(partition, path, LARGEST_FILE)?),
                 None if matches!(partition, "loader" | "nor") => (partition, Input::of(LOADER)?),
                 None => {

@@ -96,7 +96,7 @@ fn obey(board: &mut Board, volume: &Volume, path: &str, asked: Option<Action>) -
         if asked.unwrap_or(plan.action) == Action::Run {
             return run(board, &job);
         }
-        signal::working();
+        signal::working(board.settings.board());
         match &plan.image {
             Some(name) => image::install(board, &job, name),
             None => system::install(board, &job),
@@ -105,7 +105,11 @@ fn obey(board: &mut Board, volume: &Volume, path: &str, asked: Option<Action>) -
         Ok(())
     });
     if asked != Some(Action::Run) {
-        signal::finished(outcome.is_ok(), (!is_quiet).then_some(&mut board.cables.beeper));
+        signal::finished(
+            board.settings.board(),
+            outcome.is_ok(),
+            (!is_quiet).then_some(&mut board.cables.beeper),
+        );
     }
     outcome
 }

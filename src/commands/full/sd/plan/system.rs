@@ -8,6 +8,7 @@ use super::job::Job;
 use crate::board::Board;
 use crate::commands::full::incoming::pieces::Checked;
 use crate::commands::full::loader_slots::confirm_giving_way;
+use crate::commands::full::takeover;
 use crate::commands::watch::watched;
 use crate::commands::{Failure, loader};
 use crate::{errors, println};
@@ -23,6 +24,7 @@ use stepstone_storage::loader::Place;
 use stepstone_storage::partitions::{Area, Role, Table, default_mtdparts};
 use stepstone_storage::settings::{self, Settings};
 use stepstone_storage::slots::{self, Slot};
+use stepstone_storage::takeover::{Hazard, layout_is_a_guess};
 
 errors! {
     enum Error {
@@ -68,13 +70,27 @@ pub fn install(board: &mut Board, job: &Job) -> Result<(), Failure> {
     let root = root.transpose()?;
     splash(board, job, free, &settings, false)?;
 
-    if review(board, &delivery, free, &mut settings)? | loses_data(board, job, &settings)? {
+    if review(board, &delivery, free, &mut settings)?
+        | loses_data(board, job, &settings)?
+        | is_guesswork(job, &settings)
+    {
         job.despite_doubt()?;
     }
     if job.attended && !matches!(loader, Loader::Untouched) {
         loader::confirm()?;
     }
-    Ready { settings, loader, kernel, root, free }.write(board, job, is_new_layout)
+    Ready { settings, loader, kernel, root, free }.write(board, job, is_new_layout)?;
+    takeover::keep(board)
+}
+
+/// Whether the card would write to partitions that were only guessed from what is in the flash.
+fn is_guesswork(job: &Job, settings: &Settings) -> bool {
+    let writes = job.plan.kernel.is_some() || job.plan.program.is_some() || job.plan.root.is_some();
+    let is_guess = writes && layout_is_a_guess(settings);
+    if is_guess {
+        println!("Careful: {}.", Hazard::Guess);
+    }
+    is_guess
 }
 
 /// The first address for the next file.
