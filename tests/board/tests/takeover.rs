@@ -235,7 +235,8 @@ fn linux_finds_ethaddr_in_the_dm9000() {
     let mut board = Setup::default().set("ethaddr", "02:12:34:56:78:9A").install("kernel", &kernel()).start();
     assert!(!board.entry().log.contains("0 full"));
     let read = |register| {
-        board.write_register(INDEX, register);
+        // The bus is 16 bits wide, so the port gets both halves.
+        board.write_register(INDEX, register << 16 | register);
         board.read_register(INDEX + 4) as u8
     };
     assert_eq!(ADDRESS_REGISTERS.map(read).collect::<Vec<_>>(), [2, 0x12, 0x34, 0x56, 0x78, 0x9A]);
