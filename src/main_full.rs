@@ -32,6 +32,9 @@ fn main(chip: Peripherals) -> ! {
     }
     full::takeover::announce(board);
 
+    if let Err(failure) = full::healing::refresh_slot(board, note.map_or(0, |note| note.flips_to_refresh())) {
+        failure.report();
+    }
     let boots = note.is_none_or(|note| note.request() == Request::Boot);
     if !jtag::install_if_asked(board) && boots && !full::sd::unattended(board, &shell) {
         // This returns only if there is nothing to boot, or someone wants the prompt.

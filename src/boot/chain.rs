@@ -9,10 +9,9 @@ use core::ops::Range;
 use stepstone_formats::program::Header;
 use stepstone_formats::program::loader::{LABEL_SIZE, Label};
 use stepstone_hal::memory::NOR;
-use stepstone_nand::Reader;
 use stepstone_rt::{Source, layout};
 use stepstone_storage::boot_count;
-use stepstone_storage::loader::Place;
+use stepstone_storage::loader::{Place, read_slot};
 use stepstone_storage::partitions::Table;
 
 /// What the small loader says whenever the full one is missed.
@@ -102,8 +101,8 @@ impl Chain {
     pub fn start(&mut self, board: &mut Board, request: Request) {
         while !self.copies.is_empty() {
             let copy = self.copies.remove(0);
-            if copy.load(board).is_some() {
-                let note = Note::of(copy.loader, self.failed);
+            if let Some(flips) = copy.load(board) {
+                let note = Note::of(copy.loader, self.failed).with_slot_flips(flips);
                 guard::watch(
                     board,
                     note.handing_over(board, request, copy.label.built_with, copy.range.start),
@@ -118,8 +117,8 @@ impl Chain {
 }
 
 impl Copy {
-    /// Puts the image at its run address, and checks it there.
-    fn load(&self, board: &mut Board) -> Option<()> {
+    /// Puts the image at its run address, and checks it there. Returns how many bits needed repair.
+    fn load(&self, board: &mut Board) -> Option<u32> {
         let (own, stored) = (ram::full_loaders(), (self.label.length as usize).checked_add(LABEL_SIZE)?);
         let start =
             (self.label.run_address as usize).checked_sub(LABEL_SIZE).filter(|start| own.contains(start))?;
@@ -134,13 +133,16 @@ impl Copy {
             }
             core::slice::from_raw_parts_mut(start as *mut u8, stored)
         };
-        let is_whole = if self.loader == Loader::Behind {
-            self.label.read(&mut &*place, None)
+        if self.loader == Loader::Behind {
+            self.label.read(&mut &*place, None).then_some(0)
         } else {
-            let mut reader = Reader::new(board.flash.chip().ok()?, self.range.clone());
-            self.label.read(&mut reader, Some(&mut place[LABEL_SIZE..]))
-        };
-        is_whole.then_some(())
+            read_slot(
+                board.flash.chip().ok()?,
+                self.range.clone(),
+                &self.label,
+                Some(&mut place[LABEL_SIZE..]),
+            )
+        }
     }
 }
 

@@ -1,17 +1,18 @@
 //! Booting the kernel that is installed in NAND, or the better of two.
 
-use super::Error;
 use super::linux::{self, CommandLine};
+use super::{Error, healing};
 use crate::board::Board;
 use crate::board::console::{self, Hex};
 use crate::println;
 use stepstone_formats::image::{self, Kind};
 use stepstone_formats::load::{self, Companions, Kernel, Origin, Span};
 use stepstone_io::source::Source;
-use stepstone_nand::Reader;
+use stepstone_nand::{Judgement, Reader};
 use stepstone_storage::install::root_is_unfinished;
 use stepstone_storage::partitions::Area;
 use stepstone_storage::slots::{self, Attempt, Slot};
+use stepstone_storage::stored_kernel;
 use stepstone_storage::takeover::tree;
 
 /// Boots the `kernel` partition or, with two slots, the one whose turn it is and failing that the other.
@@ -54,9 +55,11 @@ pub fn partition(board: &mut Board, area: Area) -> Result<(), Error> {
 }
 
 /// With one slot there is nothing to fall back on, and half a root is worse than the prompt.
-fn check_root(board: &mut Board) -> Result<(), Error> {
+pub fn check_root(board: &mut Board) -> Result<(), Error> {
     match board.partitions()?.find("root") {
-        Ok(root) if root_is_unfinished(board.flash.chip()?, root)? => Err(Error::UnfinishedRoot),
+        Ok(root) if root_is_unfinished(board.flash.chip()?, &board.settings, root)? => {
+            Err(Error::UnfinishedRoot)
+        }
         _ => Ok(()),
     }
 }
@@ -65,9 +68,18 @@ fn check_root(board: &mut Board) -> Result<(), Error> {
 pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
     let companions = Companions { device_tree: read_device_tree(board)?, ..Companions::default() };
     println!("Reading the kernel at NAND {}", Hex(area.start));
-    let mut reader = Reader::new(board.flash.chip()?, area.range());
-    let kernel = load::kernel(&mut board.ram.memory(), Origin::Flash(&mut reader), companions);
-    report_wear(&reader);
+    let (chip, ram) = (board.flash.chip()?, &mut board.ram);
+    let (kernel, reading) = stored_kernel::read_with(
+        chip,
+        area.range(),
+        |reader| load::kernel(&mut ram.memory(), Origin::Flash(reader), companions),
+        |kernel| match kernel {
+            Ok(kernel) if kernel.header().is_some() => Judgement::Sound,
+            Ok(_) => Judgement::Unchecked,
+            Err(_) => Judgement::Damaged,
+        },
+    );
+    healing::tend_kernel(board, area.range(), &reading);
     if let Err(load::Error::Image(image::Error::NotAKernel(Kind::Blank))) = kernel {
         return Err(Error::NoKernel);
     }
@@ -86,11 +98,4 @@ fn read_device_tree(board: &mut Board) -> Result<Span, Error> {
     let into = memory.get(place).ok_or(load::Error::DeviceTree)?;
     Reader::new(chip, range).read(into).map_err(load::Error::from)?;
     Ok(place)
-}
-
-/// Says so if the ECC had work to do.
-pub fn report_wear(reader: &Reader) {
-    if reader.repaired_bits() > 0 {
-        println!("Repaired {} flipped bits", reader.repaired_bits());
-    }
 }

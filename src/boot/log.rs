@@ -34,6 +34,9 @@ pub fn show(board: &mut Board, loader: &str, settings: Option<Loaded>) {
     } else if let Some(loaded) = settings {
         println!("Settings: {}", loaded);
     }
+    if stepstone_rt::was_repaired() {
+        println!("Block 0 is wearing, and a boot cannot refresh it safely; type install loader self small");
+    }
     if let Some(report) = crash::take_last() {
         println!("Before the reset:\n{}", report);
     }

@@ -4,6 +4,7 @@ pub mod chain;
 mod error;
 pub mod flash;
 pub mod guard;
+pub mod healing;
 pub mod linux;
 pub mod lock;
 pub mod log;

@@ -42,7 +42,8 @@ pub struct Note {
     small: Piece,
     typed: [Piece; 2],
     unsent: [Piece; 2],
-    spare: [u32; 12],
+    slot_flips: u32,
+    spare: [u32; 11],
 }
 
 /// SDRAM holds noise after power-on, so only the CRC tells that there is a note.
@@ -56,6 +57,16 @@ impl Note {
     /// A note that only says who is at work.
     pub(super) fn of(running: Loader, failed: Failed) -> Self {
         Self { running: running as u32, failed: failed.0, ..Self::default() }
+    }
+
+    /// Adds how many bits had to be repaired in the slot that is being started.
+    pub(super) fn with_slot_flips(self, slot_flips: u32) -> Self {
+        Self { slot_flips, ..self }
+    }
+
+    /// Those bits, unless this loader runs only because a newer one failed, and so must not replace that.
+    pub fn flips_to_refresh(&self) -> u32 {
+        if self.failed == 0 { self.slot_flips } else { 0 }
     }
 
     /// Adds what the full loader needs to go on. This ends the small loader's use of the console.

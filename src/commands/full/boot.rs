@@ -1,9 +1,10 @@
 //! Commands that start a kernel or a program from RAM.
 
+use super::healing;
 use super::memory::copy_to_ram;
 use crate::board::console::Hex;
 use crate::board::{Board, ram};
-use crate::boot::{self, flash, program};
+use crate::boot::{self, program};
 use crate::commands::start::{self, boot_from_ram, known_length};
 use crate::commands::{Args, Command, Failure};
 use crate::{errors, println};
@@ -12,7 +13,6 @@ use stepstone_formats::image::{self, HEAD_SIZE, Kind};
 use stepstone_formats::load::{self, Companions, Span};
 use stepstone_io::number::hex;
 use stepstone_io::text::split_once;
-use stepstone_nand::Reader;
 
 errors! {
     enum Error {
@@ -107,9 +107,7 @@ fn nboot(board: &mut Board, args: &Args) -> Result<(), Failure> {
         _ => return Err(args.misuse()),
     };
     let address = board.start_download(address);
-    let mut reader = Reader::new(board.flash.chip()?, range);
-    let length = load::fetch(&mut reader, board.ram.room(address)?)?;
-    flash::report_wear(&reader);
+    let length = healing::fetch_for_boot(board, range, address)?;
     println!("Read {} bytes to {}", length, Hex(address));
     Ok(board.downloaded(address, length)?)
 }

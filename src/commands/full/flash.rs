@@ -3,7 +3,7 @@
 use super::{flash_info, loader_slots, takeover};
 use crate::board::Board;
 use crate::board::console::{self, Hex, Progress};
-use crate::boot::flash::report_wear;
+use crate::boot::healing::report_repairs;
 use crate::commands::watch::watched;
 use crate::commands::{Args, Command, Failure};
 use crate::{errors, println};
@@ -155,7 +155,7 @@ fn read(board: &mut Board, args: &Args) -> Result<(), Failure> {
         progress.update(done)?;
         reader.read(piece)?;
     }
-    report_wear(&reader);
+    report_repairs(reader.repaired_bits());
     println!("Read {} bytes to {}", length, Hex(address));
     board.script.guard.loaded(address..address + length);
     if matches!(Kind::of(into), Kind::ZImage | Kind::UImage) {
@@ -239,12 +239,17 @@ fn erase(board: &mut Board, args: &Args) -> Result<(), Failure> {
     }
     flash_info::list_bad(board.flash.chip()?, range.clone(), "Skipping bad block")?;
     let mut total = nand::Erased::default();
+    let covers_root =
+        board.partition("root").is_ok_and(|root| range.start <= root.start && root.end <= range.end);
     for part in loader_slots::spare(board, range)?.into_iter().filter(|part| !part.is_empty()) {
         let chip = board.flash.chip()?;
         let erased = watched(|watcher| nand::erase(chip, part, watcher))?;
         (total.blocks, total.retired) = (total.blocks + erased.blocks, total.retired + erased.retired);
     }
     report_erased(total);
+    if covers_root {
+        stepstone_storage::install::root_is_finished(board.flash.chip()?, &mut board.settings)?;
+    }
     Ok(())
 }
 

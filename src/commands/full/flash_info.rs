@@ -7,7 +7,7 @@ use crate::commands::{Args, Failure};
 use crate::{errors, print, println};
 use core::ops::Range;
 use stepstone_nand::wear;
-use stepstone_nand::{self as nand, Chip, PageBuffer};
+use stepstone_nand::{self as nand, Chip, Condition, PageBuffer};
 use stepstone_storage::partitions::{Area, Role, Table, default_mtdparts};
 use stepstone_storage::settings::{self, Settings};
 
@@ -38,8 +38,10 @@ pub fn bad_blocks(board: &mut Board) -> Result<(), Failure> {
 pub fn list_bad(chip: &mut dyn Chip, range: Range<u32>, label: &str) -> Result<u32, Failure> {
     let mut count = 0;
     for block in nand::blocks(chip, range) {
-        if chip.is_bad(block)? {
-            println!("{} {}", label, Hex(chip.geometry().block_offset(block)));
+        let condition = chip.condition(block)?;
+        if condition != Condition::Good {
+            let doubt = if condition == Condition::Doubtful { " (doubtful)" } else { "" };
+            println!("{}{} {}", label, doubt, Hex(chip.geometry().block_offset(block)));
             count += 1;
         }
     }
@@ -61,6 +63,10 @@ pub fn health(board: &mut Board, args: &Args) -> Result<(), Failure> {
         let found = watched(|watcher| wear::scan(chip, area.range(), watcher))?;
         sound &= found.unreadable_pages == 0;
         println!("{}: {}", partition.name, found);
+        if let Some(offset) = found.unchecked_flip {
+            println!("  {}", nand::wear::UncheckedFlip(offset));
+            sound = false;
+        }
         if area.role == Role::Kernel && found.used_blocks > 0 {
             sound &= describe_kernel(chip, area);
         }

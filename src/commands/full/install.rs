@@ -23,9 +23,10 @@ errors! {
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "install",
-    usage: "install loader [self] [small]\ninstall nor [self]\ninstall program [ADDRESS]\ninstall PARTITION [TOTAL|more]",
+    usage: "install loader [self] [small]\ninstall nor [self]\ninstall kernel self\ninstall program [ADDRESS]\ninstall PARTITION [TOTAL|more]",
     help: "check the file just downloaded, then erase, write and verify\n\
            With self, or with nothing downloaded, the running loader installs itself.\n\
+           install kernel self rewrites the stored kernel, with ECC and a checksum.\n\
            The full loader goes to the idle loader slot; small brings block 0 up to date too.\n\
            A flat program takes the kernel's place, and starts at ADDRESS, or else at 30000000.\n\
            A root larger than RAM comes in pieces: the first with TOTAL, the others with more.",
@@ -50,6 +51,10 @@ fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(2)?;
     match args.get(1) {
         Some("more") => go_on(board, name),
+        Some("self") => {
+            let stored = super::healing::take_stored_kernel(board, board.partition(name)?)?;
+            begin(board, name, stored, None)
+        }
         _ => begin(board, name, board.download()?, args.optional_hex(1)?),
     }
 }

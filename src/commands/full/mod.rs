@@ -7,6 +7,7 @@ mod fdt;
 mod flash;
 mod flash_info;
 mod foreign;
+pub mod healing;
 mod incoming;
 mod install;
 mod loader_slots;

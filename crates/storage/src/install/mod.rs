@@ -1,7 +1,7 @@
 //! Putting a file into its partition: every check first, then erase, write and verify.
 //!
 //! What an interrupted install leaves is never taken for whole. A kernel carries a checksum (one
-//! without is given one), and a root has a mark in its last block until the end. With two slots,
+//! without is given one), and a root is marked as unfinished until the end. With two slots,
 //! only the idle one is written.
 
 mod error;
@@ -11,16 +11,15 @@ mod root_mark;
 
 pub use error::Error;
 pub use root::{FileSystem, holds_data};
-pub use root_mark::root_is_unfinished;
+pub use root_mark::{root_is_finished, root_is_unfinished};
 
 use crate::partitions::{Area, Role, Table};
 use crate::settings::Settings;
 use crate::slots::{self, Half, Slot};
 use core::ops::Range;
-use root_mark::MARK;
 use stepstone_formats::image::{self, Kind, uimage};
 use stepstone_nand::ecc::Order;
-use stepstone_nand::{self as nand, Chip, Method, Watcher, WriteError, Writer};
+use stepstone_nand::{self as nand, Chip, Method, Watcher, Writer};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// The name by which `install` knows the NOR chip, which has no partitions.
@@ -41,6 +40,8 @@ pub struct Install {
     taken: u32,
     /// With two slots: what this is, and whether the update needs a root.
     update: Option<(Half, bool)>,
+    /// It is on a board, which boots from this very partition.
+    is_live: bool,
 }
 
 impl Install {
@@ -113,7 +114,12 @@ impl Install {
         if length == 0 {
             return Err(Error::Empty);
         }
-        Ok(Self { area, order, writer, header, length, taken: 0, update: None })
+        Ok(Self { area, order, writer, header, length, taken: 0, update: None, is_live: area.slot.is_none() })
+    }
+
+    /// For an image file, which no power cut can leave half written: the settings are then left alone.
+    pub fn off_board(self) -> Self {
+        Self { is_live: false, ..self }
     }
 
     /// Where the file goes.
@@ -158,16 +164,9 @@ impl Install {
         if let Some((half, _)) = self.update {
             slots::begin(chip, settings, half).map_err(Error::Slots)?;
         }
-        while self.area.role == Role::Root
-            && let Some(block) = nand::last_good(chip, self.area.range())?
-        {
-            let start = chip.geometry().block_offset(block);
-            let method = Method { order: self.order, erase: true, yaffs2: false };
-            let mut mark = Writer::new(chip, start..self.area.end, MARK.len() as u32, method)?;
-            match mark.write(chip, MARK, &mut |_| true) {
-                Err(WriteError::NoRoom(_)) => self.writer.retired += 1,
-                outcome => return Ok(outcome?),
-            }
+        if self.area.role == Role::Root {
+            let settings = self.is_live.then_some(settings);
+            root_mark::mark(chip, settings, self.area, self.order, &mut self.writer)?;
         }
         Ok(())
     }
@@ -182,6 +181,9 @@ impl Install {
         if matches!(self.area.role, Role::Root | Role::Other) {
             // A file system would take in whatever an older one left behind.
             retired += nand::erase(chip, self.writer.end()..self.area.end, watcher)?.retired;
+        }
+        if self.area.role == Role::Root && self.is_live {
+            root_is_finished(chip, settings)?;
         }
         let missing = match self.update {
             Some((half, needs_root)) => {

@@ -15,12 +15,13 @@ use stepstone_image::{BOOT_RAM, chip_name};
 use stepstone_io::source::Source;
 use stepstone_io::text::Shown;
 use stepstone_nand::wear;
-use stepstone_nand::{Block, Chip, MAX_PAGE, Reader};
+use stepstone_nand::{Block, Chip, Condition, MAX_PAGE, Protection, Reader, Reading, Route, UNCHECKED_BYTES};
 use stepstone_storage::install;
 use stepstone_storage::loader::{self, Place};
 use stepstone_storage::partitions::{Area, FwEnvConfig, Role, Table, default_mtdparts};
 use stepstone_storage::settings::{self, Settings, Stored, chosen};
 use stepstone_storage::slots::{Slot, Status};
+use stepstone_storage::stored_kernel;
 
 #[derive(Serialize)]
 pub struct Nand {
@@ -30,6 +31,8 @@ pub struct Nand {
     spare_size: usize,
     block_size: u32,
     bad_blocks: Vec<u32>,
+    /// Their marker has one wrong bit.
+    doubtful_blocks: Vec<u32>,
     partitions: Vec<Partition>,
     /// What each of the full loader's slots holds, the one that starts first.
     loader_slots: Vec<String>,
@@ -100,6 +103,10 @@ impl Nand {
             found.extend(health.first_unreadable.map(|at| {
                 format!("{} pages are beyond repair, the first at {at:#x}", health.unreadable_pages)
             }));
+            found.extend(health.unchecked_flip.map(|at| Shown(wear::UncheckedFlip(at)).to_string()));
+            if area.role == Role::Root && install::root_is_unfinished(chip, &settings, area).map_err(Shown)? {
+                found.push("its install was cut short".to_owned());
+            }
             problems.extend(found.iter().map(|problem| format!("{name}: {problem}")));
             partitions.push(Partition {
                 name: name.to_owned(),
@@ -121,9 +128,8 @@ impl Nand {
             page_size: geometry.page_size(),
             spare_size: geometry.spare_size(),
             block_size: geometry.block_size(),
-            bad_blocks: (0..geometry.blocks())
-                .filter(|&block| chip.is_bad(Block(block)) == Ok(true))
-                .collect(),
+            bad_blocks: blocks_that_are(chip, Condition::Bad),
+            doubtful_blocks: blocks_that_are(chip, Condition::Doubtful),
             partitions,
             loader_slots: loader_slots(chip, &table, problems),
             settings_saved: loaded.current.is_some(),
@@ -132,6 +138,10 @@ impl Nand {
             fw_env_config: Shown(FwEnvConfig(&table)).to_string(),
         })
     }
+}
+
+fn blocks_that_are(chip: &mut dyn Chip, condition: Condition) -> Vec<u32> {
+    (0..chip.geometry().blocks()).filter(|&block| chip.condition(Block(block)) == Ok(condition)).collect()
 }
 
 /// The fixed areas, whatever `mtdparts` says of them, and then the other partitions.
@@ -148,7 +158,7 @@ fn loader_slots(chip: &mut dyn Chip, table: &Table, problems: &mut Problems) -> 
     let found = Place::find(chip, table);
     let describe = |slot: loader::Stored| {
         let name = format!("loader slot {} at {:#x}", slot.number, slot.range.start);
-        let is_sound = slot.label.read(&mut Reader::new(chip, slot.range), None);
+        let is_sound = loader::read_slot(chip, slot.range, &slot.label, None).is_some();
         problems.extend((!is_sound).then(|| format!("{name} is damaged; install the loader again")));
         format!("{name}: {}", if is_sound { "sound" } else { "damaged" })
     };
@@ -159,7 +169,7 @@ fn slot_status(chip: &mut dyn Chip, settings: &Settings, table: &Table, slot: Sl
     let status = Shown(Status::of(settings, slot));
     match table
         .of_slot(Role::Kernel, slot)
-        .and_then(|(_, area)| stepstone_storage::stored_kernel::check(chip, area.range()).err())
+        .and_then(|(_, area)| stored_kernel::check(chip, area.range()).err())
     {
         None => status.to_string(),
         Some(error) => format!("{status}, but has no kernel to boot: {}", Shown(error)),
@@ -174,23 +184,31 @@ fn examine_area(
     program_end: &mut u32,
     problems: &mut Problems,
 ) -> Result<Holds> {
-    let head = read(chip, area.range(), MAX_PAGE).0;
+    // A checksum may show that a boot takes another route through the blocks than the usual one.
+    let reading = match area.role {
+        Role::Loader => Some(loader::examine_program(chip, 0..u32::MAX)),
+        Role::Kernel => Some(stored_kernel::examine(chip, area.range()).1),
+        _ => None,
+    };
+    let route = reading.as_ref().map_or(Route::default(), Reading::route);
+    let head = read(chip, area.range(), route, MAX_PAGE).0;
     if let (Role::Loader, Ok(header)) = (area.role, program::Header::read(&head)) {
         // A program may be larger than the loader's area.
-        let bytes;
-        (bytes, *program_end) = read(chip, 0..u32::MAX, header.length as usize);
+        let mut bytes;
+        (bytes, *program_end) = read(chip, 0..u32::MAX, route, header.length as usize);
+        if reading.as_ref().is_some_and(|read| !read.is_whole() && read.protection == Some(Protection::Blank))
+        {
+            undo_flip(&mut bytes, header.checksum, problems);
+        }
         if let Some(program) = Program::examine(&bytes, problems) {
             return Ok(Holds::FlatImage(program));
         }
-    }
-    if area.role == Role::Root && install::root_is_unfinished(chip, area).map_err(Shown)? {
-        problems.push("its install was cut short".to_owned());
     }
     Ok(match (area.role, Kind::of(&head)) {
         (Role::Loader, _) => Holds::Data { format: "another loader" },
         (_, Kind::ZImage | Kind::UImage) => {
             let bootargs = settings.map_or("", |settings| chosen::bootargs(settings, area.slot));
-            let file = read(chip, area.range(), BOOT_RAM.len() as usize).0;
+            let file = read(chip, area.range(), route, BOOT_RAM.len() as usize).0;
             let (described, kernel) = Kernel::examine(&file, bootargs, problems);
             if let (Role::Kernel, Some(settings), Some(kernel)) = (area.role, settings, kernel) {
                 match stored::review(chip, settings, &kernel, area.slot) {
@@ -209,10 +227,21 @@ fn examine_area(
     })
 }
 
+/// Lets the checksum repair a program that has no ECC, as the stage does.
+fn undo_flip(bytes: &mut Vec<u8>, checksum: u32, problems: &mut Problems) {
+    let mut words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    if program::Checksum::START.with_bytes(bytes).undo_flip(checksum, &mut words) {
+        let repaired: Vec<_> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+        let at = bytes.iter().zip(&repaired).take_while(|(read, right)| read == right).count() as u32;
+        problems.extend((at < UNCHECKED_BYTES).then(|| Shown(wear::UncheckedFlip(at)).to_string()));
+        *bytes = repaired;
+    }
+}
+
 /// Up to `limit` bytes, as far as they can be read, and where in flash they end.
-fn read(chip: &mut dyn Chip, range: Range<u32>, limit: usize) -> (Vec<u8>, u32) {
+fn read(chip: &mut dyn Chip, range: Range<u32>, route: Route, limit: usize) -> (Vec<u8>, u32) {
     let (start, block_size) = (range.start, chip.geometry().block_size());
-    let mut reader = Reader::new(chip, range);
+    let mut reader = Reader::along(chip, range, route);
     let mut bytes = Vec::new();
     while let (true, Ok(piece @ [_, ..])) = (bytes.len() < limit, reader.peek()) {
         let count = piece.len().min(limit - bytes.len());
@@ -234,6 +263,9 @@ impl Display for Nand {
             self.spare_size,
             self.block_size >> 10
         )?;
+        if !self.doubtful_blocks.is_empty() {
+            writeln!(f, "Doubtful blocks, which Linux takes for bad: {}", list(&self.doubtful_blocks))?;
+        }
         writeln!(f, "Bad blocks: {}\n", list(&self.bad_blocks))?;
         writeln!(f, "Partition      Offset       Size  Blocks used  Bad  ECC   Bits repaired  Pages lost")?;
         for Partition {

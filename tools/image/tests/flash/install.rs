@@ -33,12 +33,12 @@ fn ubi(page_size: u32, block_size: usize) -> Vec<u8> {
 }
 
 #[test]
-fn f15_with_one_bad_block_the_others_are_used_to_the_byte_and_no_further() {
+fn with_one_bad_block_the_others_are_used_to_the_byte_and_no_further() {
     for geometry in BOTH_PAGE_SIZES {
         let mut chip = small_layout(geometry);
         let (root, room) = (area(&mut chip, "root"), 3 * geometry.block_size() as usize);
         chip.mark(root.start + geometry.block_size());
-        let others = chip.outside(root.range());
+        let others = (variables(&chip.settings()), chip.outside(0..root.end));
         for length in [room, room - 1001, 1] {
             let file = noise(length as u64, length);
             chip.install("rootfs", &file).unwrap();
@@ -48,7 +48,8 @@ fn f15_with_one_bad_block_the_others_are_used_to_the_byte_and_no_further() {
         }
         let operations = chip.operations;
         assert_eq!(chip.install("root", &noise(1, room + 1)), Err(Error::Write(WriteError::NoRoom(1))));
-        assert_eq!((chip.operations, chip.outside(root.range())), (operations, others));
+        assert_eq!(chip.operations, operations);
+        assert_eq!((variables(&chip.settings()), chip.outside(0..root.end)), others);
     }
 }
 
@@ -114,20 +115,28 @@ fn an_interrupted_install_is_never_taken_for_a_whole_kernel() {
 #[test]
 fn an_interrupted_install_is_never_taken_for_a_whole_root() {
     let geometry = Geometry::K9F1208;
-    let mut before = small_layout(geometry);
-    let root = area(&mut before, "root");
-    let (old, new) = (noise(1, 20_000), noise(2, 20_000));
-    before.install("root", &old).unwrap();
-    before.for_each_cut(
-        |chip| _ = chip.install("root", &new),
-        |mut chip| {
-            let found = chip.read(root.range(), 20_000);
-            let whole = found.is_ok_and(|found| found == old || found == new);
-            assert!(whole || install::root_is_unfinished(&mut chip, root).unwrap());
-            chip.install("root", &new).unwrap();
-            assert!(!install::root_is_unfinished(&mut chip, root).unwrap());
-        },
-    );
+    // The old root or the new one fills the partition, or neither comes near its end.
+    for (blocks, lengths) in [(2, [0x8000, 9000]), (2, [9000, 0x8000]), (12, [9000, 9000])] {
+        let mut builder = Builder::new(geometry);
+        builder.set("mtdparts", &format!("nand:16k@384k(kernel),{}k(root)", 16 * blocks)).unwrap();
+        let mut before = TestChip::from(builder.finish().unwrap());
+        let (root, [old, new]) =
+            (area(&mut before, "root"), [1, 2].map(|seed| noise(seed, lengths[seed as usize - 1])));
+        let is_unfinished = |chip: &mut TestChip| {
+            let settings = chip.settings();
+            install::root_is_unfinished(chip, &settings, root).unwrap()
+        };
+        before.install("root", &old).unwrap();
+        before.for_each_cut(
+            |chip| _ = chip.install("root", &new),
+            |mut chip| {
+                let mut holds = |file: &Vec<u8>| chip.read(root.range(), file.len()).as_ref() == Ok(file);
+                assert!(holds(&old) || holds(&new) || is_unfinished(&mut chip));
+                chip.install("root", &new).unwrap();
+                assert!(!is_unfinished(&mut chip));
+            },
+        );
+    }
 }
 
 #[test]
