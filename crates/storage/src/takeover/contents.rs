@@ -54,9 +54,11 @@ pub(super) fn is_file_system(page: &PageBuffer) -> bool {
         || FileSystem::of(data(page)) != FileSystem::Other
 }
 
-/// Whether a partition that started at `start` would open with a file system.
+/// Whether a partition that started at `start` would open with a file system. The makers' U-Boots leave the first
+/// block empty when they write YAFFS.
 pub(super) fn opens_file_system(chip: &mut dyn Chip, start: u32) -> bool {
-    is_file_system(&head(chip, start..u32::MAX))
+    let second = start + chip.geometry().block_size();
+    is_file_system(&head(chip, start..u32::MAX)) || is_file_system(&head(chip, second..u32::MAX))
 }
 
 /// Where the first block in `range` is that belongs to a file system, or the bad blocks just before it.

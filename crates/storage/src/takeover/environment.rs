@@ -10,7 +10,8 @@ use crate::settings::Settings;
 use stepstone_fast::crc::Crc32;
 use stepstone_io::source::Source;
 use stepstone_io::text::split_once;
-use stepstone_nand::{Chip, PageBuffer, Reader};
+use stepstone_nand::ecc::Order;
+use stepstone_nand::{Chip, PageBuffer, Protection, Reader};
 
 const CRC_SIZE: u32 = 4;
 /// An environment's size is a multiple of this.
@@ -51,11 +52,14 @@ pub(super) fn take_saved(
     if opening[0] == 0 || !opening.iter().all(is_text) {
         return None;
     }
-    for header in [CRC_SIZE, CRC_SIZE + 1] {
-        let size = size(&mut Reader::new(chip, place..u32::MAX), header);
-        if let Some(size) = size {
-            take(&mut Reader::new(chip, place + header..u32::MAX), settings);
-            return Some(if size == SUPERBOOTS_SIZE { Origin::Superboot } else { Origin::UBoot });
+    // A short environment with a flipped bit does not show its ECC order. U-Boot's own is then worth a guess.
+    for is_guessing in [false, true] {
+        for header in [CRC_SIZE, CRC_SIZE + 1] {
+            let size = size(&mut reader(chip, place, is_guessing), header);
+            if let Some(size) = size {
+                take(&mut reader(chip, place + header, is_guessing), settings);
+                return Some(if size == SUPERBOOTS_SIZE { Origin::Superboot } else { Origin::UBoot });
+            }
         }
     }
     None
@@ -69,6 +73,14 @@ pub(super) fn take_built_in(chip: &mut dyn Chip, settings: &mut Settings) -> Opt
     find(chip, start, b"baudrate=").filter(|at| at - start < LONGEST_ENTRY as u32)?;
     take(&mut Reader::new(chip, start..PROGRAM_END), settings);
     Some(Origin::UBootBuiltIn)
+}
+
+fn reader(chip: &mut dyn Chip, start: u32, is_guessing: bool) -> Reader<'_> {
+    let mut reader = Reader::new(chip, start..u32::MAX);
+    if is_guessing {
+        reader.expect(Protection::Ecc(Order::Soft));
+    }
+    reader
 }
 
 /// The size at which the CRC comes out right.

@@ -3,7 +3,7 @@
 //! Old tables are often wrong. supervivi's says 2 MiB for the kernel whatever was burned since, and most kernels
 //! have a table of their own, in which the partitions have other numbers than in the loader's.
 
-use super::contents::{Kernel, data, first_file_system, head, opens_file_system};
+use super::contents::{Kernel, data, first_file_system, head, opens_file_system, step};
 use super::factory::{EARLY_ROOT, MTDPARTS_GUESS, TQ2440S_KERNEL, USUAL_ROOT, VIVIS_KERNEL, was_reinstalled};
 use super::{Origin, tree, vivi};
 use crate::partitions::{
@@ -113,7 +113,13 @@ fn survey(
 ) -> (Option<Text>, bool) {
     let Kernel { start, end, .. } = kernel;
     let suits_default = start == FIXED_END && end <= USUAL_ROOT;
-    let (root, is_sure) = match first_file_system(chip, end.max(start + 1)..start + REACH) {
+    let first = first_file_system(chip, end.max(start + 1)..start + REACH).map(|first| {
+        // See `opens_file_system`.
+        let before = first - step(chip);
+        let is_known = (suits_default && before == USUAL_ROOT) || AS_SOLD.contains(&(start..before));
+        if is_known && before >= end && opens_file_system(chip, before) { before } else { first }
+    });
+    let (root, is_sure) = match first {
         Some(USUAL_ROOT) if suits_default => (USUAL_ROOT, true),
         // A file system erases blocks as it goes, its first one too. Only U-Boot's users move the root up.
         Some(USUAL_ROOT..) if suits_default => {

@@ -47,6 +47,17 @@ fn each_layout_that_boards_are_sold_with_is_known_without_a_table() {
 }
 
 #[test]
+fn a_root_whose_first_block_uboot_left_empty_starts_there_all_the_same() {
+    for root_at in [0x26_0000, 0x56_0000] {
+        let mut image = system(LARGE, 0x6_0000, &uimage(&zimage(1, 5000)), root_at + LARGE.block_size());
+        assert_eq!(places(&glanced(&image), &image).1, root_at);
+        burn(&mut image, 0x4_0000, &environment(0x2_0000, None, &[("bootargs", "quiet")]));
+        let settings = examined(&image).0;
+        assert_eq!((places(&settings, &image).1, layout_is_a_guess(&settings)), (root_at, false));
+    }
+}
+
+#[test]
 fn bad_blocks_at_the_start_of_a_partition_do_not_move_it() {
     let mut chip = TestChip::new(LARGE);
     [0x6_0000, 0x26_0000, 0x28_0000].into_iter().for_each(|offset| chip.mark(offset));
