@@ -4,13 +4,14 @@
 //! outside: by the bytes in RAM at the kernel's first instruction, and the root that the command line names.
 //!
 //! A [`Round`] has tiny files, so that every operation can be cut. A [`Mix`] has real ones on flash that wears, and
-//! [`age`] boots a board again and again while bits flip.
+//! [`age`] boots a board again and again while bits flip. [`update_loader`] cuts an update of the loader itself.
 
 mod ageing;
 mod bench;
 mod cutter;
 mod field;
 mod life;
+mod loader_update;
 mod shortcut;
 mod system;
 
@@ -19,6 +20,7 @@ pub use bench::{Bench, Flash};
 pub use cutter::{Cutter, Tally};
 pub use field::{Field, Mix, Ordeal, Payload};
 pub use life::{Step, live};
+pub use loader_update::update_loader;
 pub use system::{Allowed, System};
 
 /// A broken promise, with where the power was cut and the end of the console's output.

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 use stepstone_sim::NandPart;
-use stepstone_soak::{Flash, Mix, Ordeal, Round, Tally, age};
+use stepstone_soak::{Flash, Mix, Ordeal, Round, Tally, age, update_loader};
 
 /// The sweep cuts every flash operation at four moments.
 const SWEEP_PERCENT: u32 = 400;
@@ -41,6 +41,9 @@ struct Options {
     /// How many times to boot a board whose bits keep flipping
     #[arg(long, default_value_t = 10_000)]
     boots: u64,
+    /// How many boards to cut while their loader is updated
+    #[arg(long, default_value_t = 8)]
+    updates: u64,
 }
 
 /// What the rounds of one kind have added up to.
@@ -61,7 +64,7 @@ fn main() -> ExitCode {
     let options = Options::parse();
     let (seed, start) = (u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..))), Instant::now());
     println!("Seed {seed}");
-    let swept = run_rounds("CUTS=1 CHIPS=0 MIXES=0 BOOTS=0", |index, totals| {
+    let swept = run_rounds("CUTS=1 CHIPS=0 MIXES=0 BOOTS=0 UPDATES=0", |index, totals| {
         let seed = seed + index;
         let flash = Flash::SWEPT[seed as usize % Flash::SWEPT.len()];
         (totals.cuts() < options.cuts && (index == 0 || options.cuts > 1)).then_some(Round {
@@ -71,7 +74,7 @@ fn main() -> ExitCode {
         })
     });
     show("Sweep", &swept);
-    let worn = run_rounds("CUTS=0 CHIPS=1 MIXES=0 BOOTS=0", |index, _| {
+    let worn = run_rounds("CUTS=0 CHIPS=1 MIXES=0 BOOTS=0 UPDATES=0", |index, _| {
         (index < options.chips).then_some(Round {
             flash: Flash::Worn,
             seed: seed + index,
@@ -80,12 +83,13 @@ fn main() -> ExitCode {
     });
     show("Worn chips", &worn);
     let (mixed, aged) = (run_mixes(&options, seed), run_ageing(options.boots, seed));
-    let (false, Some(mixed), true) = (swept.failed || worn.failed, mixed, aged) else {
+    let updated = run_loader_updates(options.updates, seed);
+    let (false, Some(mixed), true, Some(updated)) = (swept.failed || worn.failed, mixed, aged, updated) else {
         return ExitCode::FAILURE;
     };
     println!(
         "\nNo failure in {} cuts; seed {seed}, {} s",
-        swept.cuts() + worn.cuts() + mixed,
+        swept.cuts() + worn.cuts() + mixed + updated,
         start.elapsed().as_secs()
     );
     ExitCode::SUCCESS
@@ -112,7 +116,7 @@ fn run_mixes(options: &Options, seed: u64) -> Option<u64> {
                     Err(why) => {
                         failures.fetch_add(1, Relaxed);
                         format!(
-                            "\nFAILED in {ordeal:?}: {why}\nReplay: make soak SEED={seed} CUTS=0 CHIPS=0 MIXES=1 BOOTS=0"
+                            "\nFAILED in {ordeal:?}: {why}\nReplay: make soak SEED={seed} CUTS=0 CHIPS=0 MIXES=1 BOOTS=0 UPDATES=0"
                         )
                     }
                 };
@@ -131,11 +135,29 @@ fn run_ageing(boots: u64, seed: u64) -> bool {
         match &outcome {
             Ok(aged) => println!("  {part}: {aged:?}"),
             Err(why) => {
-                println!("FAILED on {part}: {why}\nReplay: make soak SEED={seed} CUTS=0 CHIPS=0 MIXES=0")
+                println!("FAILED on {part}: {why}\nReplay: make soak SEED={seed} CUTS=0 CHIPS=0 MIXES=0 UPDATES=0")
             }
         }
         outcome.is_ok()
     })
+}
+
+/// Updates the loader of some boards, and returns their cuts unless one fails.
+fn run_loader_updates(boards: u64, seed: u64) -> Option<u64> {
+    println!("\nLoader updates: {boards} boards");
+    let run = |seed: u64| {
+        // Small pages make four times as many operations.
+        let (part, percent) = [(NandPart::K9F1208, 25), (NandPart::K9F1G08, 100)][seed as usize % 2];
+        let outcome = update_loader(part, seed, percent);
+        match &outcome {
+            Ok(cuts) => println!("  {part}: passed, {cuts} cuts"),
+            Err(why) => println!(
+                "FAILED on {part}: {why}\nReplay: make soak SEED={seed} CUTS=0 CHIPS=0 MIXES=0 BOOTS=0 UPDATES=1"
+            ),
+        }
+        outcome.ok()
+    };
+    (seed..seed + boards).map(run).sum()
 }
 
 fn on_every_core(work: impl Fn() + Sync) {
