@@ -34,7 +34,7 @@ fn assert_exists(helps: &[(String, String)], line: &str, place: &str) {
         let help = helps.iter().find(|(known, _)| known == name);
         let help = &help.unwrap_or_else(|| panic!("{place}: no such command in {line:?}")).1;
         let listed = help.lines().filter(|line| line.trim_start().starts_with('-'));
-        let known: Vec<_> = listed.flat_map(|line| line.split_whitespace().take(2)).collect();
+        let known: Vec<_> = listed.flat_map(|line| line.trim_start().split([' ', '[']).take(2)).collect();
         for option in arguments.iter().filter(|word| word.starts_with("--")) {
             assert!(known.contains(option), "{place}: no option {option} in {line:?}");
         }
