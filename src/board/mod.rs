@@ -76,8 +76,8 @@ pub struct Board {
     pub last_loaded: Option<u32>,
     /// The `filesize` that `size` gave, of a file that is not in RAM.
     measured: Option<u32>,
-    /// An install that waits for its next piece.
-    pub install: Option<stepstone_storage::install::Install>,
+    /// An install that waits for its next piece. Only the full loader knows its type.
+    pub install: Option<Box<dyn core::any::Any>>,
     /// How the board came to start.
     pub started: Started,
     /// In the full loader, what it has from the small one.

@@ -49,6 +49,8 @@ pub struct Ram {
     bytes: &'static mut [u8],
     /// The last download, until something else is put there.
     download: Span,
+    /// The last download, and whether any of it has been written over.
+    noted: (Span, bool),
 }
 
 /// A range that is not all in free RAM.
@@ -72,7 +74,7 @@ impl Ram {
         let free = layout::sdram().start..small_loaders().start;
         // SAFETY: `link.ld` keeps both loaders out of this range, which is mapped at its physical address.
         let bytes = unsafe { core::slice::from_raw_parts_mut(free.start as *mut u8, free.len()) };
-        Self { bytes, download: Span::default() }
+        Self { bytes, download: Span::default(), noted: Default::default() }
     }
 
     /// The addresses that users may have.
@@ -102,6 +104,7 @@ impl Ram {
         if address == self.download.start {
             self.download = Span::default();
         }
+        self.noted.1 |= self.noted.0.overlaps(Span::new(address, length));
         Ok(&mut self.bytes[offsets])
     }
 
@@ -117,7 +120,25 @@ impl Ram {
 
     /// Notes where a download ended, so that one that was cut short is not taken for a whole file.
     pub fn note_download(&mut self, file: Span) {
-        self.download = file;
+        (self.download, self.noted) = (file, (file, false));
+    }
+
+    /// Whether `file` is the last download, and something has been put over it since.
+    pub fn was_overwritten(&self, file: Span) -> bool {
+        self.noted == (file, true)
+    }
+
+    /// The bytes of `file`, and the larger stretch of free RAM beside it to work in.
+    pub fn beside(&mut self, file: Span) -> Result<(&[u8], &mut [u8]), OutOfRam> {
+        if let Some(bytes) = in_bank_zero(file.start, file.len()) {
+            return Ok((bytes, self.bytes));
+        }
+        let Range { start, end } = self.offsets(file.start, file.len())?;
+        let (below, rest) = self.bytes.split_at_mut(start);
+        let (file, above) = rest.split_at_mut(end - start);
+        // Copying is fastest from the start of a word.
+        let above = above.get_mut(end.wrapping_neg() % 4..).unwrap_or_default();
+        Ok((file, if below.len() > above.len() { below } else { above }))
     }
 
     /// The length of the file at `address`, if that is the last download.

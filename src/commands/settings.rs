@@ -9,7 +9,7 @@ use crate::error::Text;
 use crate::{errors, print, println};
 use stepstone_shell::{self as shell, TEXT_LIMIT};
 use stepstone_storage::partitions::{FwEnvConfig, Table};
-use stepstone_storage::settings;
+use stepstone_storage::settings::{self, chosen::Choosable};
 
 errors! {
     enum Error {
@@ -96,11 +96,18 @@ pub fn admit_in_small(board: &mut Board, name: &str, value: &str) -> Result<(), 
     check(board, name, value)
 }
 
-/// Refuses a value that neither loader could use.
+/// Refuses a value that neither loader could use. It asks before two slots become one, since Linux would mount both
+/// roots as one file system.
 pub fn check(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> {
     let mut alone = settings::Settings::new();
     alone.set(name, value)?;
-    Ok(alone.check(board.flash.geometry())?)
+    let geometry = board.flash.geometry();
+    alone.check(geometry)?;
+    let has_slots = |settings| Table::of(settings, geometry).is_ok_and(|table| table.has_slots());
+    if name == "mtdparts" && has_slots(&board.settings) && !has_slots(&alone) {
+        console::confirm("That leaves one slot, so the system will need installing again. Go on?")?;
+    }
+    Ok(())
 }
 
 fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
@@ -113,27 +120,21 @@ fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     super::loader::follow_layout(board)
 }
 
-/// Asks before two slots become one, since Linux would mount both roots as one file system.
-pub fn confirm_default_layout(board: &Board) -> Result<(), Failure> {
-    if Table::of(&board.settings, board.flash.geometry()).is_ok_and(|table| table.has_slots()) {
-        console::confirm("The defaults have one slot, so the system will need installing again. Go on?")?;
-    }
-    Ok(())
-}
-
 fn restore_defaults(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let (geometry, model) = (board.flash.geometry(), board.settings.board());
     let mut names = args.from(1).filter(|word| !matches!(*word, "-a" | "-f")).peekable();
+    let mut defaults = settings::Settings::new();
+    defaults.reset_for(model, geometry);
+    if names.peek().is_none() || args.from(1).any(|name| name == "mtdparts") {
+        (args.shell.commands().admit)(board, "mtdparts", defaults.get("mtdparts").unwrap_or_default())?;
+    }
     if names.peek().is_none() {
-        confirm_default_layout(board)?;
         board.settings.reset_for(model, geometry);
     }
     for name in names {
-        if name == "mtdparts" {
-            confirm_default_layout(board)?;
+        if let Some(setting) = Choosable::ALL.iter().find(|setting| setting.name == name) {
+            board.settings.remove(setting.record);
         }
-        let mut defaults = settings::Settings::new();
-        defaults.reset_for(model, geometry);
         board.settings.set(name, defaults.get(name).unwrap_or_default())?;
     }
     println!("Defaults set; saveenv keeps them");

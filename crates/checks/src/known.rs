@@ -101,11 +101,13 @@ pub fn assign(settings: &mut Settings, name: &str, value: &str, geometry: Geomet
         return settings.set_board(value, geometry).map_err(Error::Board);
     }
     settings.set(name, value)?;
-    if let Some(setting) = Choosable::ALL.into_iter().find(|setting| setting.name == name) {
-        settings.remove(setting.record);
-        if !value.is_empty() && setting.is_open(settings) {
-            settings.set(setting.record, NOTHING_CHOSEN)?;
-        }
-    }
-    Ok(())
+    Ok(claim(settings, name, value)?)
+}
+
+/// Notes that `value` is the user's own, if `name` is a setting that an install would otherwise choose.
+pub fn claim(settings: &mut Settings, name: &str, value: &str) -> Result<(), settings::Error> {
+    let Some(setting) = Choosable::ALL.into_iter().find(|setting| setting.name == name) else {
+        return Ok(());
+    };
+    settings.set(setting.record, if Settings::default_of(name) == Some(value) { NOTHING_CHOSEN } else { "" })
 }

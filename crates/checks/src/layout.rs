@@ -31,18 +31,27 @@ pub fn stranded_unless<'a>(
     new: &Table,
     is_replaced: &dyn Fn(Role) -> bool,
 ) -> Result<Option<&'a str>, nand::Error> {
-    for &Partition { name, area } in
-        old.partitions().iter().filter(|partition| !is_replaced(partition.area.role))
-    {
+    // The full loader moves by itself from the slots that it has borrowed.
+    let borrowed = Place::of(old).filter(|place| place.lender.is_some() && place.stored(chip)[0].is_some());
+    let borrowed = borrowed.map_or(0..0, |place| place.slots[0].start..place.slots[1].end);
+    let mut is_used = |area: Area| {
+        let [end, start] = [borrowed.start, borrowed.end].map(|edge| edge.clamp(area.start, area.end));
+        Ok(holds_data(chip, Area { end, ..area })? || holds_data(chip, Area { start, ..area })?)
+    };
+    for &Partition { name, area } in old.partitions() {
         let heir =
             new.partitions().iter().map(|partition| partition.area).find(|heir| heir.start == area.start);
-        let is_fixed = matches!(area.role, Role::Loader | Role::Settings);
-        if is_fixed || heir.is_some_and(|heir| heir.end == area.end) || !holds_data(chip, area)? {
+        let is_loaders = matches!(area.role, Role::Loader | Role::Settings | Role::LoaderSlots);
+        if is_loaders
+            || is_replaced(area.role)
+            || heir.is_some_and(|heir| heir.end == area.end)
+            || !is_used(area)?
+        {
             continue;
         }
         let between =
             heir.map(|heir| Area { start: heir.end.min(area.end), end: heir.end.max(area.end), ..area });
-        if between.map_or(Ok(true), |between| holds_data(chip, between))? {
+        if between.map_or(Ok(true), &mut is_used)? {
             return Ok(Some(name));
         }
     }

@@ -83,14 +83,8 @@ pub fn review(
 }
 
 /// Refuses to give two slots to a board whose kernel would not see them.
-pub fn check_slots(
-    chip: &mut dyn Chip,
-    old: &Table,
-    new: &Table,
-    workspace: &mut Workspace,
-) -> Result<(), Error> {
-    let is_change = new.has_slots() && !old.has_slots();
-    match is_change.then(|| kernel(chip, old, None, workspace)).flatten().map(|kernel| kernel.inside) {
+pub fn check_slots(chip: &mut dyn Chip, table: &Table, workspace: &mut Workspace) -> Result<(), Error> {
+    match kernel(chip, table, None, workspace).map(|kernel| kernel.inside) {
         Some(kernel::Inside::Linux(linux)) if linux.has_flash_driver && !linux.obeys_mtdparts => {
             Err(Error::IgnoresSlots)
         }

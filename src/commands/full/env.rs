@@ -1,6 +1,6 @@
 //! The forms of `env` that scripts use, and the full loader's checks of a new value.
 
-use super::baud;
+use super::{baud, checks};
 use crate::board::Board;
 use crate::boot::lock::STOP_KEYS;
 use crate::boot::stop;
@@ -8,6 +8,7 @@ use crate::commands::{Args, Command, Failure, settings};
 use crate::println;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
+use stepstone_checks::known;
 use stepstone_io::number::decimal;
 use stepstone_shell::{Status, StopKey};
 use stepstone_storage::settings::SIZE;
@@ -42,7 +43,12 @@ pub fn admit(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> 
     if plain.or(hashed).is_some() && stop::delay(board).unwrap_or(0) == 0 {
         println!("With bootdelay 0 there is no time to type this key; setenv bootdelay 1 gives a second");
     }
+    known::validate(name, value, board.flash.geometry())?;
     settings::check(board, name, value)?;
+    if name == "mtdparts" {
+        checks::confirm_layout(board, value)?;
+    }
+    known::claim(&mut board.settings, name, value)?;
     if name == "board" {
         board.settings.set_board(value, board.flash.geometry())?;
     }

@@ -12,7 +12,7 @@ use stepstone_formats::image::Kind;
 use stepstone_io::number::hex;
 use stepstone_io::source::Source;
 use stepstone_nand::{self as nand, Chip, Method, Page, PageBuffer, Reader, WriteError, Writer};
-use stepstone_storage::partitions::{Area, FIXED_END, Table, loader_area};
+use stepstone_storage::partitions::{Area, FIXED_END, Table, loader_area, settings_areas};
 
 errors! {
     enum Error {
@@ -236,6 +236,11 @@ fn erase(board: &mut Board, args: &Args) -> Result<(), Failure> {
     check_blocks(board, &range)?;
     if range.start < loader_area(board.flash.geometry()).end {
         confirm_losing_loader()?;
+    }
+    let [first, second] = settings_areas(board.flash.geometry());
+    if range.start <= first.start && range.end > second.start && range.end < board.flash.geometry().size() {
+        // Without its settings the board will start with the default layout.
+        super::env::admit(board, "mtdparts", "")?;
     }
     flash_info::list_bad(board.flash.chip()?, range.clone(), "Skipping bad block")?;
     let mut total = nand::Erased::default();

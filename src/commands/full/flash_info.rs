@@ -112,8 +112,7 @@ pub fn mtdparts(board: &mut Board, args: &Args) -> Result<(), Failure> {
     match args.get(0) {
         None => {}
         Some("default") => {
-            crate::commands::settings::confirm_default_layout(board)?;
-            board.settings.set("mtdparts", default_mtdparts(board.flash.geometry()))?;
+            super::env::set_variable(board, "mtdparts", default_mtdparts(board.flash.geometry()))?;
         }
         Some(_) => return Err(Error::Layout.into()),
     }

@@ -2,6 +2,7 @@
 
 mod baud;
 mod boot;
+mod checks;
 mod env;
 mod fdt;
 mod flash;

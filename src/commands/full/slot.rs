@@ -50,6 +50,7 @@ fn slot(board: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn lay_out(board: &mut Board) -> Result<(), Failure> {
+    super::checks::allow_slots(board)?;
     let table = Table::of(&board.settings, board.flash.geometry())?;
     let chip = board.flash.chip()?;
     let (mut has_root, mut has_other) = (false, false);

@@ -166,7 +166,11 @@ impl Board {
     #[track_caller]
     pub fn install(&mut self, partition: &str, file: &[u8]) -> String {
         self.download(file);
-        self.command(&format!("install {partition}"))
+        // Most tests' roots are noise, which an install would ask about.
+        self.command(&format!(
+            "install {}{partition}",
+            if partition.starts_with("root") { "-f " } else { "" }
+        ))
     }
 
     /// Runs until a probe from [`kernels`] has started, and returns what it was given. The prompt is a failure.

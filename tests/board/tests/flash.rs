@@ -140,9 +140,7 @@ fn every_single_flip_in_a_step_is_repaired_and_two_fail_the_command() {
 
 #[test]
 fn blank_pages_of_a_file_system_are_never_programmed() {
-    let ubi = [&b"UBI#\x01"[..], &[0; 11], &[0, 0, 8, 0, 0, 0, 16, 0]].concat();
-    for head in [&ubi[..], b"\x85\x19\x03\x20"] {
-        let mut block = [head, &noise(3 * 2048 - head.len())].concat();
+    for mut block in [noise(3 * 2048), noise(2 * 2048 + 1)] {
         block.resize(BLOCK, 0xFF);
         let mut board = with_data_partition().fault(Fault::OneProgramPerPage).prompt();
         board.install("root", &block.repeat(2));
@@ -163,9 +161,9 @@ fn blank_pages_of_a_file_system_are_never_programmed() {
 #[test]
 fn yaffs2_tags_go_to_the_free_spare_bytes() {
     let object_header = [kernels::words(&[3, 1]), vec![0xFF; 2], noise(2038)].concat();
-    let tags = [vec![0; 4], noise(24)].concat();
+    let tags = [kernels::words(&[0x1000, 257, 0]), noise(16)].concat();
     let image = [object_header.clone(), tags.clone(), vec![0xFF; 36]].concat().repeat(70);
-    for command in ["install root", "nand write.yaffs $fileaddr root $filesize"] {
+    for command in ["install -f root", "nand write.yaffs $fileaddr root $filesize"] {
         let mut board = with_data_partition().prompt();
         board.download(&image);
         board.command(command);
@@ -177,7 +175,7 @@ fn yaffs2_tags_go_to_the_free_spare_bytes() {
     }
     let mut board = Setup::new(NandPart::K9F1208).prompt();
     board.download(&image);
-    board.refuses("install root", "2048+64");
+    board.refuses("install root", "takes JFFS2 or UBI");
     assert!(board.flash_log().is_empty());
 }
 
@@ -291,7 +289,7 @@ fn a_save_changes_only_the_settings_and_everyone_agrees_where_those_are() {
             assert!(board.nor() == nor && board.command("mtdparts").contains(line));
             board.refuses("setenv mtdparts nand:5m@384k(kernel),1m@1m(root)", "overlaps");
             board.refuses("setenv mtdparts nand:1001k@384k(kernel),-(root)", "erase blocks");
-            board.refuses("setenv mtdparts nand:5m@256k(kernel)", "fixed");
+            board.refuses("setenv mtdparts nand:5m@256k(kernel)", "starts below 0x60000");
             assert!(board.boot("boot").command_line().contains(list));
         }
     }
@@ -346,7 +344,7 @@ fn an_interrupted_install_ends_at_the_prompt_with_the_reason() {
     ] {
         let mut board = old.clone();
         board.download(&file);
-        board.type_line(&format!("install {partition}"));
+        board.type_line(&format!("install -f {partition}"));
         for _ in 0..100 {
             board.run(&Until::after(Duration::from_secs(1)).flash_write()).unwrap();
         }
@@ -376,7 +374,7 @@ fn a_root_can_come_in_pieces() {
     board.download(&root[..BLOCK]);
     board.refuses("install root more", "no install");
     board.refuses("install root 100001", "too big");
-    board.command(&format!("install root {:x}", root.len()));
+    board.command(&format!("install -f root {:x}", root.len()));
     board.download(&root[BLOCK..]);
     board.clone().refuses("nand erase root; install root more", "no install");
     assert!(board.command("install root more").contains("verified"));

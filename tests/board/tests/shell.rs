@@ -107,7 +107,7 @@ fn only_saved_settings_outlast_the_power_and_defaults_come_back() {
 fn a_setting_that_the_loader_could_not_use_is_refused() {
     let mut board = Board::ready();
     let before = board.command("printenv");
-    board.refuses("setenv baudrate 1152000", "cannot make");
+    board.refuses("setenv baudrate 1152000", "standard rate");
     board.refuses("setenv nand_ecc bch", "soft or hard");
     board.refuses("setenv mtdparts mtdparts=nand:1m(kernel)", "starts below 0x60000");
     board.refuses("setenv a=b c", "name");

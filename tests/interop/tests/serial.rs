@@ -131,7 +131,7 @@ fn a_root_larger_than_ram_streams_through() {
     const ROOT: u32 = 0x56_0000;
     let mut root = vec![0xFF; 70 << 20];
     for (number, block) in (0_u32..).zip(root.chunks_mut(128 << 10)) {
-        block[..8].copy_from_slice(&[*b"\x85\x19\x03\x20", number.to_le_bytes()].concat());
+        block[..8].copy_from_slice(&[*b"\0any", number.to_le_bytes()].concat());
     }
     let mut board = Setup::default().start();
     drive(&mut board, |link| link.flash(&[("root", &root)]));

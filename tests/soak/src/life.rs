@@ -48,7 +48,7 @@ pub fn live(bench: &mut Bench, cutter: &mut Cutter) -> Result<(), Failure> {
     }
 
     board.download(System(2).root(part));
-    cutter.command(board, "install root", Step::Install, &allowed(1..=1))?;
+    cutter.command(board, "install -f root", Step::Install, &allowed(1..=1))?;
     board.download(&System(2).kernel());
     cutter.command(board, "install kernel", Step::Install, &allowed(1..=2))?;
 

@@ -19,7 +19,8 @@ pub fn update_loader(part: NandPart, seed: u64, percent: u32) -> Result<u64, Fai
     if random.bool() {
         // These slots have a partition, and the first block of each is bad.
         let first = geometry(part).size() - (1536 << 10);
-        let blocks = [first, first + (768 << 10)].map(|offset| Fault::BadBlock(geometry(part).block_at(offset).0));
+        let blocks =
+            [first, first + (768 << 10)].map(|offset| Fault::BadBlock(geometry(part).block_at(offset).0));
         setup = blocks.into_iter().fold(setup, Setup::fault).two_slots();
     }
     // A bootcmd of one's own makes every boot depend on the full loader.
@@ -29,7 +30,9 @@ pub fn update_loader(part: NandPart, seed: u64, percent: u32) -> Result<u64, Fai
         let file = other_build(new).file;
         board.download(&file);
         board.send("install loader\r");
-        while board.run(&Until::after(Duration::from_secs(5)).text(PROMPT).flash_write()) == Ok(Stop::FlashWrite) {
+        while board.run(&Until::after(Duration::from_secs(5)).text(PROMPT).flash_write())
+            == Ok(Stop::FlashWrite)
+        {
             let operation = board.flash_log().last().ok_or("a write is not in the log")?.clone();
             // Erases are few, and the first page holds the label, so those are cut far more often.
             let is_rare = operation.end - operation.start > Duration::from_millis(1);
@@ -37,8 +40,11 @@ pub fn update_loader(part: NandPart, seed: u64, percent: u32) -> Result<u64, Fai
                 continue;
             }
             let (mut copy, share) = (board.clone(), random.u32(..=105));
-            let explain = |why: String| format!("cut {share}% into {:?} with seed {seed}; then {why}", operation.action);
-            copy.run_for((operation.end - operation.start) * share / 100).map_err(|violation| violation.to_string())?;
+            let explain = |why: String| {
+                format!("cut {share}% into {:?} with seed {seed}; then {why}", operation.action)
+            };
+            copy.run_for((operation.end - operation.start) * share / 100)
+                .map_err(|violation| violation.to_string())?;
             boots_through(&mut copy, &kernel, &[old, new]).map_err(explain)?;
             if random.u32(..FOLLOW_UP) == 0 {
                 copy.restart();
@@ -61,7 +67,8 @@ pub fn update_loader(part: NandPart, seed: u64, percent: u32) -> Result<u64, Fai
 fn boots_through(board: &mut Board, kernel: &[u8], builds: &[u8]) -> Result<(), Failure> {
     board.power_cycle();
     let (ending, log) = board.wait_for_any(&[kernels::RUNNING, PROMPT]);
-    let build = log.lines().find(|line| line.contains("full, from loader slot")).and_then(|line| line.bytes().next());
+    let build =
+        log.lines().find(|line| line.contains("full, from loader slot")).and_then(|line| line.bytes().next());
     let entry = stepstone_board_tests::Entry::new((**board).clone(), log);
     if ending == 0 && entry.runs(kernel) && build.is_some_and(|build| builds.contains(&build)) {
         Ok(())

@@ -84,7 +84,8 @@ fn main() -> ExitCode {
     show("Worn chips", &worn);
     let (mixed, aged) = (run_mixes(&options, seed), run_ageing(options.boots, seed));
     let updated = run_loader_updates(options.updates, seed);
-    let (false, Some(mixed), true, Some(updated)) = (swept.failed || worn.failed, mixed, aged, updated) else {
+    let (false, Some(mixed), true, Some(updated)) = (swept.failed || worn.failed, mixed, aged, updated)
+    else {
         return ExitCode::FAILURE;
     };
     println!(
@@ -135,7 +136,9 @@ fn run_ageing(boots: u64, seed: u64) -> bool {
         match &outcome {
             Ok(aged) => println!("  {part}: {aged:?}"),
             Err(why) => {
-                println!("FAILED on {part}: {why}\nReplay: make soak SEED={seed} CUTS=0 CHIPS=0 MIXES=0 UPDATES=0")
+                println!(
+                    "FAILED on {part}: {why}\nReplay: make soak SEED={seed} CUTS=0 CHIPS=0 MIXES=0 UPDATES=0"
+                )
             }
         }
         outcome.is_ok()

@@ -43,7 +43,8 @@ fn objection(line: &str, step: Step, systems: std::ops::RangeInclusive<usize>) -
 
 #[test]
 fn erasing_both_settings_copies_before_writing_either_is_caught() {
-    let why = objection("nand erase settings; saveenv", Step::Save, 1..=1);
+    // Erasing both with one command would ask first.
+    let why = objection("nand erase 40000 10000; nand erase 50000 10000; saveenv", Step::Save, 1..=1);
     assert!(why.contains("neither all old nor all new"), "{why}");
 }
 

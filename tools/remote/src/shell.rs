@@ -1,5 +1,6 @@
 //! Typing commands and reading their answers.
 
+use crate::connect::SETTLING;
 use crate::{Error, Link};
 use std::time::Duration;
 use stepstone_image::CHIPS;
@@ -11,7 +12,7 @@ use stepstone_shell::{ERROR_PREFIX, PROMPT, QUESTION, TEXT_LIMIT};
 /// Slow commands show their progress, so this much silence means that the board is gone.
 const SILENCE: Duration = Duration::from_secs(15);
 
-/// A line's echo comes at once, but a long one takes this long on a slow cable.
+/// An echo comes at once, so one that takes this long is lost.
 const ECHO_TIME: Duration = Duration::from_secs(3);
 /// How often a line is typed before the board is taken for gone.
 const TRIES: u32 = 4;
@@ -47,7 +48,8 @@ impl Link<'_> {
     fn try_typing(&mut self, line: &str) -> Result<bool, Error> {
         self.wire.heard.clear();
         self.wire.send(line)?;
-        if self.wire.listen(&[line], ECHO_TIME)?.is_none() {
+        while self.wire.heard.len() < line.len() && self.wire.listen(&[""], ECHO_TIME)?.is_some() {}
+        if !self.wire.heard.ends_with(line.as_bytes()) && self.wire.listen(&[line], SETTLING)?.is_none() {
             return Ok(false);
         }
         self.wire.send("\r")?;

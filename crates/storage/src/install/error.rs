@@ -1,10 +1,9 @@
 //! Why an install was refused, or stopped.
 
-use super::FileSystem;
 use crate::slots::{self, Slot};
 use crate::{partitions, settings};
 use stepstone_formats::image;
-use stepstone_nand::{self as nand, Geometry, WriteError};
+use stepstone_nand::{self as nand, WriteError};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// Why an install was refused, or stopped.
@@ -18,10 +17,6 @@ pub enum Error {
     Loader(crate::loader::Error),
     /// The file is not a whole kernel.
     Kernel(image::Error),
-    /// The file is this, and no file system image.
-    NotARoot(&'static str),
-    /// The image was made for other pages or blocks than this chip's.
-    OtherGeometry(FileSystem, Geometry),
     /// The file is not a whole device tree.
     NotATree,
     /// The settings are saved, not installed.
@@ -61,14 +56,6 @@ impl uDisplay for Error {
             Self::IsLoader => f.write_str("that is written by install loader"),
             Self::Loader(error) => error.fmt(f),
             Self::Kernel(error) => uwrite!(f, "the file is refused: {}", error),
-            Self::NotARoot(what) => uwrite!(f, "the file is {}, not a JFFS2, UBI or YAFFS2 image", what),
-            Self::OtherGeometry(system, geometry) => uwrite!(
-                f,
-                "the {} image was not made for this chip's {}-byte pages and {}-byte blocks",
-                system.name(),
-                geometry.page_size() as u32,
-                geometry.block_size()
-            ),
             Self::NotATree => f.write_str("the file is not a whole device tree, as dtc -O dtb makes it"),
             Self::IsSettings => f.write_str("settings are written by saveenv"),
             Self::SlotInUse(slot) => {

@@ -1,4 +1,5 @@
-//! Putting a file into its partition: every check first, then erase, write and verify.
+//! Putting a file into its partition: check that it fits, then erase, write and verify. Looking inside it comes
+//! before that, in `stepstone-checks`.
 //!
 //! What an interrupted install leaves is never taken for whole. A kernel carries a checksum (one
 //! without is given one), and a root is marked as unfinished until the end. With two slots,
@@ -10,8 +11,9 @@ mod root;
 mod root_mark;
 
 pub use error::Error;
-pub use root::{FileSystem, holds_data};
+pub use root::holds_data;
 pub use root_mark::{root_is_finished, root_is_unfinished};
+pub use stepstone_formats::image::FileSystem;
 
 use crate::partitions::{Area, Role, Table};
 use crate::settings::Settings;
@@ -38,6 +40,7 @@ pub struct Install {
     /// The file's length without a transfer's padding, and how much of it has been written.
     length: u32,
     taken: u32,
+    is_started: bool,
     /// With two slots: what this is, and whether the update needs a root.
     update: Option<(Half, bool)>,
     /// It is on a board, which boots from this very partition.
@@ -98,13 +101,12 @@ impl Install {
                     header = Some(uimage::Header::for_kernel("Linux", &file[..exact]).to_bytes());
                 }
             }
-            Role::Root => yaffs2 = root::check(file, chip.geometry())? == FileSystem::Yaffs2,
             Role::DeviceTree => {
                 length = image::device_tree_length(file)
                     .filter(|&length| length as usize <= file.len())
                     .ok_or(Error::NotATree)?;
             }
-            Role::Other => yaffs2 = FileSystem::of(file) == FileSystem::Yaffs2,
+            Role::Root | Role::Other => yaffs2 = FileSystem::of(file) == FileSystem::Yaffs2,
         }
         if yaffs2 {
             length = root::yaffs2_length(file, total);
@@ -114,7 +116,17 @@ impl Install {
         if length == 0 {
             return Err(Error::Empty);
         }
-        Ok(Self { area, order, writer, header, length, taken: 0, update: None, is_live: area.slot.is_none() })
+        Ok(Self {
+            area,
+            order,
+            writer,
+            header,
+            length,
+            taken: 0,
+            is_started: false,
+            update: None,
+            is_live: area.slot.is_none(),
+        })
     }
 
     /// For an image file, which no power cut can leave half written: the settings are then left alone.
@@ -138,6 +150,15 @@ impl Install {
         self.writer.piece_size()
     }
 
+    /// Takes what is in the partition out of use, as far as a mark can. The first write does this too.
+    pub fn start(&mut self, chip: &mut dyn Chip, settings: &mut Settings) -> Result<(), Error> {
+        if !self.is_started {
+            self.begin(chip, settings)?;
+            self.is_started = true;
+        }
+        Ok(())
+    }
+
     /// Writes the file, or its next piece, starting with what was checked. Returns `None` while more is to come.
     pub fn write(
         &mut self,
@@ -151,9 +172,7 @@ impl Install {
         if !is_last && (piece.is_empty() || !piece.len().is_multiple_of(self.piece_size())) {
             return Err(Error::PieceSize(self.piece_size() as u32));
         }
-        if self.taken == 0 {
-            self.begin(chip, settings)?;
-        }
+        self.start(chip, settings)?;
         let header = self.header.as_ref().map_or(&[][..], |header| header);
         self.writer.write_joined(chip, [header, piece], watcher)?;
         self.taken += piece.len() as u32;

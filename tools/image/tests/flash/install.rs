@@ -6,7 +6,7 @@ use stepstone_formats::image::{self, Kind, uimage};
 use stepstone_image::{Builder, pack_kernel, pack_kernel_with};
 use stepstone_nand::wear;
 use stepstone_nand::{Chip, Geometry, WriteError};
-use stepstone_storage::install::{self, Error, FileSystem, Install, PIECE_SIZE};
+use stepstone_storage::install::{self, Error, Install, PIECE_SIZE};
 use stepstone_storage::partitions::{Area, Table};
 
 /// A chip whose kernel and root have four blocks each, with something after them.
@@ -57,30 +57,16 @@ fn with_one_bad_block_the_others_are_used_to_the_byte_and_no_further() {
 fn the_wrong_file_is_refused_before_any_erase() {
     let mut chip = TestChip::new(Geometry::K9F1G08);
     let kernel = zimage(1, 9000);
-    let mut tar = vec![b'a'; 1024];
-    tar[257..262].copy_from_slice(b"ustar");
-    let cases: [(&str, &[u8], Error); 10] = [
+    let cases: [(&str, &[u8], Error); _] = [
         ("kernel", &[], Error::Empty),
         ("kernel", &kernel[..8999], Error::Kernel(image::Error::CutShort)),
         ("kernel", &ubi(2048, 128 << 10), Error::Kernel(image::Error::NotAKernel(Kind::Unknown))),
         ("loader", &kernel, Error::IsLoader),
         ("env", &kernel, Error::IsSettings),
-        ("root", &kernel, Error::NotARoot("a zImage")),
-        ("root", &tar, Error::NotARoot("a tar archive")),
-        ("root", &ubi(512, 16 << 10), Error::OtherGeometry(FileSystem::Ubi, Geometry::K9F1G08)),
-        ("root", &ubi(2048, 256 << 10), Error::OtherGeometry(FileSystem::Ubi, Geometry::K9F1G08)),
-        (
-            "root",
-            &[b"\x85\x19", &noise(1, 300_000)[..]].concat(),
-            Error::OtherGeometry(FileSystem::Jffs2, Geometry::K9F1G08),
-        ),
     ];
     for (index, (name, file, error)) in cases.into_iter().enumerate() {
         assert_eq!((chip.install(name, file), chip.operations), (Err(error), 0), "case {index}");
     }
-    assert!(TestChip::new(Geometry::K9F1208).install("root", &ubi(2048, 128 << 10)).is_err());
-    chip.install("root", &ubi(2048, 128 << 10)).unwrap();
-    chip.install("root", &blocks_opening_with(b"\x85\x19", 128 << 10, 2)).unwrap();
 }
 
 #[test]
