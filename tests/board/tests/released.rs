@@ -78,7 +78,7 @@ fn the_releases_own_install_of_either_new_file_leaves_a_board_that_boots_with_al
                 assert_eq!(log.contains("trial 2 of 3"), case.name == "trial", "{log}");
                 board.restart();
                 assert_eq!(board.command("printenv colour"), "colour=green\n");
-                assert_eq!(lost(&board, &before), []);
+                assert_eq!(lost(&board, &before), [0_u32; 0]);
             }
         }
     }
@@ -94,7 +94,7 @@ fn flash_loader_brings_such_a_board_all_the_way_to_the_full_loader() {
     Link::connect(&mut cable, options, &mut ignore).unwrap().flash(&[("loader", loader())]).unwrap();
     assert!(CASES[2].boots(&mut board).log.contains("trial 2 of 3"));
     assert!(board.restart().contains("full, from loader slot"));
-    assert_eq!(lost(&board, &before), []);
+    assert_eq!(lost(&board, &before), [0_u32; 0]);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn the_full_loader_installs_itself_on_each_such_board_unless_the_kernel_has_the_
             assert_eq!(output.contains("the kernel fills its partition"), !has_room, "{output}");
             case.boots(&mut board);
             assert_eq!(board.restart().contains("full, from loader slot"), has_room);
-            assert_eq!(lost(&board, &before), []);
+            assert_eq!(lost(&board, &before), [0_u32; 0]);
         }
     }
 }
