@@ -42,6 +42,8 @@ fn main(chip: Peripherals) -> ! {
         // This returns only if there is nothing to boot, or someone wants the prompt.
         shell.autoboot(board);
     }
-    full_loader.start(board, Request::Prompt);
+    // The slot that was fallen back on may be one for the full loader.
+    let request = if boot::flash::is_fit_next(board) { Request::Boot } else { Request::Prompt };
+    full_loader.start(board, request);
     shell.prompt(board)
 }

@@ -26,6 +26,7 @@ fn main(chip: Peripherals) -> ! {
     unsafe { heap::init(board.small_loaders_ram()) };
 
     let settings = board.load_settings(|chip, settings| full::takeover::examine(chip, settings, &full::FULL));
+    full::trust::begin(board);
     match board.from_small {
         Some(from_small) => log::show_full(from_small),
         None => log::show(board, full::FULL.loader, settings),

@@ -5,6 +5,7 @@ pub mod flash;
 pub mod heap;
 pub mod panel;
 pub mod ram;
+pub mod trust;
 mod watchdog;
 
 use crate::errors;
@@ -78,6 +79,8 @@ pub struct Board {
     measured: Option<u32>,
     /// An install that waits for its next piece. Only the full loader knows its type.
     pub install: Option<Box<dyn core::any::Any>>,
+    /// What the full loader adds for FIT images and a trusted key.
+    pub trust: trust::Trust,
     /// How the board came to start.
     pub started: Started,
     /// In the full loader, what it has from the small one.
@@ -165,6 +168,7 @@ impl Board {
             attempt: None,
             script: State::default(),
             locals: None,
+            trust: Default::default(),
             last_loaded: None,
             measured: None,
             install: None,

@@ -94,6 +94,7 @@ impl Chain {
             || (boot_count::is_counting(settings) && (settings.get("altbootcmd").is_some() || !board.has_slots().unwrap_or(false)))
             || settings.get("bootcmd") != Some(PLAIN_COMMAND)
             || settings.get("bootdelay").is_some_and(|delay| delay.trim_ascii() != "0")
+            || super::flash::is_fit_next(board)
             || stop::listen_until(board, 0).is_err()
     }
 

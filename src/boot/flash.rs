@@ -21,6 +21,9 @@ pub fn installed(board: &mut Board) -> Result<(), Error> {
         check_root(board)?;
         return partition(board, board.partition("kernel")?);
     }
+    if let Some(advice) = slots::foreign_settings(&board.settings) {
+        println!("{}", advice);
+    }
     let mut attempt = match board.attempt.filter(|attempt| attempt.slot == Slot::booting(&board.settings)) {
         Some(counted) => counted,
         None => announce(slots::choose(board.flash.chip()?, &mut board.settings)),
@@ -40,6 +43,14 @@ pub fn installed(board: &mut Board) -> Result<(), Error> {
             }
         }
     }
+}
+
+/// Whether the kernel that boots next is a FIT image, which only the full loader can take apart.
+pub fn is_fit_next(board: &mut Board) -> bool {
+    let area =
+        board.slot_kernel(slots::upcoming(&board.settings).slot).or_else(|_| board.partition("kernel"));
+    let (Ok(area), Ok(chip)) = (area, board.flash.chip()) else { return false };
+    Reader::new(chip, area.range()).peek().is_ok_and(stepstone_fit::is_fit)
 }
 
 /// Says in the log which slot is tried, and why.
@@ -72,7 +83,9 @@ pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
     let (kernel, reading) = stored_kernel::read_with(
         chip,
         area.range(),
-        |reader| load::kernel(&mut ram.memory(), Origin::Flash(reader), companions),
+        |reader| {
+            board.trust.load(&mut ram.memory(), &board.settings, Origin::Flash(reader), companions, None)
+        },
         |kernel| match kernel {
             Ok(kernel) if kernel.header().is_some() => Judgement::Sound,
             Ok(_) => Judgement::Unchecked,

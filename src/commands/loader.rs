@@ -74,6 +74,7 @@ pub fn install_file(
     asks: bool,
 ) -> Result<(), Failure> {
     let bytes = download.map(|span| board.ram.get(span.start, span.len())).transpose()?;
+    let bytes = bytes.map(|bytes| board.trust.new_loader(bytes)).transpose()?;
     let running = board.from_small.and_then(|small| small.slot).map(|(number, _)| number);
     let (table, order) = (Table::of(&board.settings, board.flash.geometry())?, board.settings.ecc_order()?);
     let chip = board.flash.chip()?;

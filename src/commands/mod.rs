@@ -36,6 +36,7 @@ pub static SMALL: Commands = Commands {
     )],
     instead: &[("load", "use loady")],
     how_to_get_more: Some(HOW_TO_GET_IT),
+    run: |board, args| (args.command.run)(board, args),
     admit: settings::admit_in_small,
 };
 

@@ -6,7 +6,7 @@ use crate::board::console::Hex;
 use crate::boot::{self, flash, linux, program};
 use crate::errors;
 use stepstone_formats::image::{HEAD_SIZE, Kind};
-use stepstone_formats::load::{self, Companions, Origin, Span};
+use stepstone_formats::load::{Companions, Origin, Span};
 
 /// How a command line names a root in flash. A rescue system from elsewhere may start whatever state that is in.
 const FLASH_ROOTS: [&str; 3] = ["root=/dev/mtd", "root=mtd", "ubi.mtd="];
@@ -59,13 +59,26 @@ pub fn known_length(board: &Board, address: u32) -> Option<u32> {
 
 /// Boots the kernel at `address`.
 pub fn boot_from_ram(board: &mut Board, address: u32, companions: Companions) -> Result<(), Failure> {
+    boot_configuration(board, address, companions, None)
+}
+
+/// Like [`boot_from_ram`], and a FIT image's `configuration` may be named.
+pub fn boot_configuration(
+    board: &mut Board,
+    address: u32,
+    companions: Companions,
+    configuration: Option<&str>,
+) -> Result<(), Failure> {
     board.allow_using(address)?;
     let mut arguments = board.settings.get("bootargs").unwrap_or("").split_ascii_whitespace();
     if arguments.any(|word| FLASH_ROOTS.iter().any(|start| word.starts_with(start))) && !board.has_slots()? {
         flash::check_root(board)?;
     }
     let origin = Origin::Ram { address, length: known_length(board, address) };
-    let kernel = load::kernel(&mut board.ram.memory(), origin, companions).map_err(boot::Error::Load)?;
+    let kernel = board
+        .trust
+        .load(&mut board.ram.memory(), &board.settings, origin, companions, configuration)
+        .map_err(boot::Error::Load)?;
     // Loading may have overwritten it.
     board.forget_download();
     Ok(linux::boot(board, kernel, None)?)

@@ -33,6 +33,8 @@ pub struct Commands {
     pub instead: &'static [(&'static str, &'static str)],
     /// How to get a loader that has more.
     pub how_to_get_more: Option<&'static str>,
+    /// Runs a command, if the board allows it.
+    pub run: fn(&mut Board, &Args) -> Result<(), Failure>,
     /// Refuses a value that the loader could not use for the variable of a name. An empty one removes it.
     pub admit: fn(&mut Board, &str, &str) -> Result<(), Failure>,
 }

@@ -55,7 +55,7 @@ impl<const FULL: bool> Shell<FULL> {
         if !suffix.is_empty() && !takes_suffix {
             return Err(args.misuse());
         }
-        (command.run)(board, &args)
+        (self.commands.run)(board, &args)
     }
 }
 

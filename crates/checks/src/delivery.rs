@@ -47,6 +47,7 @@ impl Delivery {
         if first.is_empty() {
             return Err(Error::Install(install::Error::Empty));
         } else if area.role == Role::Kernel && first.len() == total as usize {
+            kernel::check_signature(first, settings)?;
             let kernel = kernel::examine(first, chosen::bootargs(settings, slot), workspace)?;
             length = self.kernel.insert(kernel).length as u32;
         } else if is_root || (area.role == Role::Other && FileSystem::of(first) != FileSystem::Other) {

@@ -33,6 +33,9 @@ const KNOWN: &[Known] = &[
         decimal(value).is_some()
     }),
     (&["panel"], panel::CHOICES, |value| Panel::named(value).is_some()),
+    (&[stepstone_fit::TRUSTED_KEY], "an RSA-2048 modulus of 512 hexadecimal digits", |value| {
+        stepstone_fit::check_key(value).is_ok()
+    }),
     (&["boot_slot"], "a or b", |value| matches!(value, "a" | "b" | "A" | "B")),
     (&["ipaddr", "serverip", "gatewayip", "netmask"], "four numbers, such as 192.168.1.2", |value| {
         count_bytes(value, '.', decimal) == Some(4)

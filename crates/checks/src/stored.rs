@@ -4,7 +4,6 @@ use crate::choice::Choice;
 use crate::kernel::{self, Kernel, Workspace};
 use crate::{Error, Review};
 use stepstone_formats::image::FileSystem;
-use stepstone_formats::load;
 use stepstone_io::source::Source;
 use stepstone_nand::ecc::Order;
 use stepstone_nand::{self as nand, Chip, Protection, Reader, wear};
@@ -62,7 +61,7 @@ pub fn examine(
     command_line: &str,
     workspace: &mut Workspace,
 ) -> Result<Kernel, kernel::Error> {
-    let length = load::fetch(&mut Reader::new(chip, area.range()), workspace.room)?;
+    let length = stepstone_fit::fetch(&mut Reader::new(chip, area.range()), workspace.room)?;
     let (file, mut rest) = workspace.split(length as usize);
     kernel::examine(file, command_line, &mut rest)
 }

@@ -95,6 +95,11 @@ fn read_through(reader: &mut Reader) -> Result<(Kind, u32), Error> {
     use Error::{Image, Read};
     let mut head = [0; HEAD_SIZE];
     reader.read(&mut head).map_err(Read)?;
+    if let Some(length) = image::device_tree_length(&head) {
+        // The hashes of a FIT image can be found only once it is in RAM.
+        reader.skip((length as usize).saturating_sub(HEAD_SIZE)).map_err(Read)?;
+        return Ok((Kind::DeviceTree, length));
+    }
     if Kind::of(&head) == Kind::ZImage {
         let length = zimage::length(&head).map_err(Image)?;
         reader.skip((length as usize).saturating_sub(HEAD_SIZE)).map_err(Read)?;

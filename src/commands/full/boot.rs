@@ -5,9 +5,10 @@ use super::memory::copy_to_ram;
 use crate::board::console::Hex;
 use crate::board::{Board, ram};
 use crate::boot::{self, program};
-use crate::commands::start::{self, boot_from_ram, known_length};
+use crate::commands::start::{self, boot_configuration, boot_from_ram, known_length};
 use crate::commands::{Args, Command, Failure};
-use crate::{errors, println};
+use crate::{errors, print, println};
+use stepstone_fit as fit;
 use stepstone_formats::image::uimage::{self, Contents, Header};
 use stepstone_formats::image::{self, HEAD_SIZE, Kind};
 use stepstone_formats::load::{self, Companions, Span};
@@ -24,8 +25,8 @@ errors! {
 pub const COMMANDS: &[Command] = &[
     Command {
         name: "bootm",
-        usage: "bootm [ADDRESS [INITRD[:SIZE]|- [DTB]]]",
-        help: "boot a uImage, zImage or Image in RAM",
+        usage: "bootm [ADDRESS[#CONFIGURATION] [INITRD[:SIZE]|- [DTB]]]",
+        help: "boot a FIT image, uImage, zImage or Image in RAM",
         run: bootm,
     },
     Command {
@@ -75,10 +76,15 @@ fn in_ram(board: &mut Board, address: u32) -> Result<u32, Failure> {
 
 fn bootm(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(3)?;
-    let address = in_ram(board, file_address(board, args)?)?;
+    let (address, configuration) = match args.get(0).and_then(|word| split_once(word, b'#')) {
+        Some(("", name)) => (board.last_loaded.unwrap_or(board.load_address()), Some(name)),
+        Some((address, name)) => (hex(address).ok_or_else(|| args.misuse())?, Some(name)),
+        None => (file_address(board, args)?, None),
+    };
+    let address = in_ram(board, address)?;
     let initrd = companion(board, args, 1, Contents::RAMDISK)?;
     let device_tree = companion(board, args, 2, Contents::DEVICE_TREE)?;
-    boot_from_ram(board, address, Companions { initrd, device_tree })
+    boot_configuration(board, address, Companions { initrd, device_tree }, configuration)
 }
 
 /// The initrd or device tree that an argument of the form `ADDRESS[:SIZE]` names; empty for `-` or none.
@@ -147,8 +153,32 @@ fn iminfo(board: &mut Board, args: &Args) -> Result<(), Failure> {
             println!("  checksum: OK");
         }
         Kind::ZImage => println!("  size: {} bytes", image::check_kernel(file)?.1),
+        Kind::DeviceTree => describe_fit(file, board.settings.get(fit::TRUSTED_KEY))?,
         Kind::Blank | Kind::Unknown => return Err(Failure::QUIET),
         _ => {}
     }
     Ok(())
+}
+
+/// Lists a FIT image's configurations, and fails unless each passes its checks.
+fn describe_fit(file: &[u8], key: Option<&str>) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    for (name, is_default) in fit::configurations(file) {
+        print!("  {}{}:", name, if is_default { " (default)" } else { "" });
+        match fit::check(file, fit::Request { configuration: Some(name), key }) {
+            Ok(checked) => {
+                let roles = fit::Role::ALL.into_iter().filter(|&role| checked.part(role).is_ok());
+                roles
+                    .enumerate()
+                    .for_each(|(index, role)| print!("{} {}", if index > 0 { "," } else { "" }, role.name()));
+                let verdict = if checked.unhashed.is_some() { "a hash is missing" } else { "hashes OK" };
+                println!("; {}{}", verdict, key.map_or("", |_| "; signature OK"));
+            }
+            Err(error) => {
+                println!(" {}", error);
+                outcome = Err(Failure::QUIET);
+            }
+        }
+    }
+    outcome
 }

@@ -40,6 +40,7 @@ pub fn admit(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> 
     let value_of = |wanted| Some(value).filter(|value| name == wanted && !value.is_empty());
     let [plain, hashed] = STOP_KEYS.map(value_of);
     StopKey::new(plain, hashed)?;
+    value_of(stepstone_fit::TRUSTED_KEY).map_or(Ok(()), |key| super::trust::admit_key(board, key))?;
     if plain.or(hashed).is_some() && stop::delay(board).unwrap_or(0) == 0 {
         println!("With bootdelay 0 there is no time to type this key; setenv bootdelay 1 gives a second");
     }

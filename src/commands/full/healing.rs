@@ -76,7 +76,7 @@ pub fn fetch_for_boot(board: &mut Board, range: Range<u32>, address: u32) -> Res
 fn fetch(board: &mut Board, range: Range<u32>, address: u32) -> Result<(u32, Reading), Failure> {
     let (chip, room) = (board.flash.chip()?, board.ram.room(address)?);
     let read = |reader: &mut Reader| -> Result<_, load::Error> {
-        let length = load::fetch(reader, room)?;
+        let length = stepstone_fit::fetch(reader, room)?;
         // Whoever uses the file checks it. Here the checksum is needed only to choose between ways of reading.
         let is_in_doubt = reader.doubtful_blocks() > 0 || reader.protection() == Some(Protection::Blank);
         if is_in_doubt && Kind::of(room) == Kind::UImage {

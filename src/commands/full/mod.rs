@@ -24,6 +24,7 @@ pub mod sd;
 mod serial;
 mod slot;
 pub mod takeover;
+pub mod trust;
 mod usb;
 
 use super::{Commands, settings, start, system};
@@ -55,5 +56,6 @@ pub static FULL: Commands = Commands {
     ],
     instead: foreign::INSTEAD,
     how_to_get_more: None,
+    run: trust::run,
     admit: env::admit,
 };

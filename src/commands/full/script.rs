@@ -8,6 +8,7 @@ use crate::error::Text;
 use crate::{errors, println};
 use alloc::string::String;
 use alloc::vec::Vec;
+use stepstone_fit as fit;
 use stepstone_formats::script;
 use stepstone_io::number::{decimal, hex};
 use stepstone_shell::{self as shell, SCRIPT_LIMIT, Status, TEXT_LIMIT, expression, pattern};
@@ -59,7 +60,12 @@ fn source(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(1)?;
     let address = args.optional_hex(0)?.or(board.last_loaded).unwrap_or(board.load_address());
     board.allow_using(address)?;
-    let text = script::text(board.ram.file(address)?)?;
+    let (file, request) = (board.ram.file(address)?, board.trust.request());
+    let text = if fit::is_fit(file) || request.key.is_some() {
+        fit::payload(file, fit::Role::Script, request)?
+    } else {
+        script::text(file)?
+    };
     if text.len() > SCRIPT_LIMIT {
         return Err(shell::Error::ScriptTooLong.into());
     }

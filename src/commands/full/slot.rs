@@ -43,7 +43,7 @@ fn slot(board: &mut Board, args: &Args) -> Result<(), Failure> {
     }
     println!(
         "Slot {} boots; install writes slot {}",
-        Slot::booting(&board.settings).letter(),
+        slots::upcoming(&board.settings).slot.letter(),
         Slot::idle(&board.settings).letter()
     );
     Ok(())

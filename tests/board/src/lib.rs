@@ -17,6 +17,7 @@ mod board;
 pub mod builds;
 mod cable;
 mod entry;
+pub mod fit;
 pub mod kernels;
 pub mod pictures;
 mod pty;

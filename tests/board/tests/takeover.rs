@@ -139,7 +139,7 @@ fn nothing_erases_by_name_without_asking_while_the_layout_is_a_guess() {
     for line in ["nand erase kernel", "nand erase.part root", "install kernel"] {
         assert!(board.answer(line, "n").contains("the partitions are a guess"), "{line}");
     }
-    let order = Order { files: vec![("kernel", Input::of(&kernel()).unwrap())], set: Vec::new() };
+    let order = Order { files: vec![("kernel", Input::of(&kernel()).unwrap())], ..Order::default() };
     let mut asked = String::new();
     let outcome =
         Link::connect(&mut Cable::new(&mut board), Options::default(), &mut |_| {}).and_then(|mut link| {

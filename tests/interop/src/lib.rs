@@ -5,6 +5,7 @@ mod mame;
 mod program;
 mod sources;
 pub mod system;
+pub mod workshop;
 
 pub use mame::Mame;
 pub use program::{program, run, stepstone};

@@ -49,7 +49,7 @@ pub fn live(bench: &mut Bench, cutter: &mut Cutter) -> Result<(), Failure> {
 
     board.download(System(2).root(part));
     cutter.command(board, "install -f root", Step::Install, &allowed(1..=1))?;
-    board.download(&System(2).kernel());
+    board.download(&bench.update);
     cutter.command(board, "install kernel", Step::Install, &allowed(1..=2))?;
 
     let kernel_b = first_good(board, blocks_of(2, shape.block_size())).ok_or("slot B has no good block")?;

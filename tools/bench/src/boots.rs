@@ -1,5 +1,7 @@
 //! Reset to Linux, for every loader side by side.
 
+mod signature;
+
 use crate::barebox::Form;
 use crate::console::expect;
 use crate::loaders::{COUNTDOWN, Conditions, Habit, Loader};
@@ -95,7 +97,7 @@ pub fn forms(report: &mut Report, ours: &Loader, linux: &Linux) -> Result<()> {
         }
         report.row(&row);
     }
-    Ok(())
+    signature::measure(report, linux)
 }
 
 pub fn zimage(loader: &Loader, conditions: Conditions, length: usize) -> Result<Boot> {

@@ -11,6 +11,10 @@ pub const TARGET: &str = "thumbv4t-none-eabi";
 /// LLVM will not inline Thumb code into an ARM function, not even `read_volatile`; this comes before it.
 pub(crate) const INLINE_EARLY: &str = "-Zinline-mir=yes";
 
+/// SHA-256 and RSA are several times quicker as ARM code, with its barrel shifter and its long multiply. These crates
+/// cannot ask for it by themselves.
+const ARM_CRATES: [&str; 3] = ["sha2", "crypto-bigint", "stepstone-fit"];
+
 /// The root of the Stepstone checkout.
 pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this package is tools/build")
@@ -30,7 +34,13 @@ pub fn cargo(subcommand: &str, target_dir: &Path) -> Result<Command, Error> {
         .env("__CARGO_TESTS_ONLY_SRC_ROOT", library)
         .args([subcommand, "-Zbuild-std=core,alloc", "--target", TARGET, "--profile", "firmware"])
         .arg("--target-dir")
-        .arg(target_dir);
+        .arg(target_dir)
+        .arg("-Zprofile-rustflags");
+    for name in ARM_CRATES {
+        // The cap silences a warning that the feature is unstable. These crates are linted for the host.
+        let flags = r#"["-Ctarget-feature=-thumb-mode", "--cap-lints=allow"]"#;
+        cargo.arg("--config").arg(format!("profile.firmware.package.{name}.rustflags={flags}"));
+    }
     Ok(cargo)
 }
 

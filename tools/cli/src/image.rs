@@ -34,7 +34,7 @@ pub struct Image {
     /// What the board starts: an ELF file, a flat image or another loader's binary [default: Stepstone]
     #[arg(long, value_name = "FILE")]
     loader: Option<PathBuf>,
-    /// A zImage, a uImage or a raw Image; the kernel is stored in the form that boots fastest
+    /// A zImage, uImage, FIT image or raw Image; the kernel is stored in the form that boots fastest
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
     /// An initrd or initramfs, which joins the kernel in a multi-file uImage
@@ -58,6 +58,9 @@ pub struct Image {
     /// Save a setting; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
     set: Vec<(String, String)>,
+    /// Have the board start only FIT images that are signed with this certificate's key
+    #[arg(long, value_name = "CERTIFICATE", conflicts_with = "bare")]
+    trust: Option<PathBuf>,
     /// Mark these blocks bad, by number
     #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = parse_block)]
     bad_blocks: Vec<u32>,
@@ -106,6 +109,9 @@ impl Image {
         for (name, value) in &self.set {
             builder.set(name, value).with_context(|| format!("--set {name}"))?;
         }
+        if let Some(path) = &self.trust {
+            builder.trust(&trusted_key(path)?).context("--trust")?;
+        }
         let slots: &[&str] = if builder.partitions()?.has_slots() { &["_a", "_b"] } else { &[""] };
         ensure!(!self.ab || slots.len() == 2, "with --ab, mtdparts must have kernel_a and kernel_b");
 
@@ -116,6 +122,8 @@ impl Image {
             None => crate::LOADER.to_vec(),
         };
         let is_ours = program::verify(&loader).is_ok();
+        let has_full_loader = LoaderFile::parse(&loader).is_ok_and(|file| file.full.is_some());
+        ensure!(self.trust.is_none() || has_full_loader, "--trust needs the full loader, stepstone-full.bin");
         let is_bare = self.bare || (!is_ours && self.initrd.is_none() && self.dtb.is_none());
 
         let mut delivery = Delivery::default();
@@ -156,6 +164,7 @@ impl Image {
                 .with_context(|| about("--splash", path))?;
         }
         if let Some(no_room) = builder.place_full_loader()? {
+            ensure!(self.trust.is_none(), "--trust: {}", Shown(no_room));
             eprintln!("warning: {}", Shown(no_room));
         }
         Ok(builder.save_settings()?)
@@ -199,6 +208,12 @@ impl Image {
         builder.check(delivery, "root", &mut root).with_context(|| about("--root", path))?;
         Ok(root)
     }
+}
+
+/// The value of `trusted_key` for the certificate of `--trust`.
+pub fn trusted_key(path: &Path) -> Result<String> {
+    const LARGEST: u32 = 1 << 20;
+    stepstone_image::trusted_key(&read("--trust", path, LARGEST)?).with_context(|| about("--trust", path))
 }
 
 /// Has Ctrl-C remove the half-written file, which may be a GiB.

@@ -74,6 +74,14 @@ impl<C: Chip> Builder<C> {
         Ok(self)
     }
 
+    /// Has the board start only what is signed with `key`, and gives the full loader a partition if it has none.
+    pub fn trust(&mut self, key: &str) -> Result<&mut Self, Error> {
+        if let Some(mtdparts) = crate::with_loader_slots(&self.settings, self.image.geometry())? {
+            self.set("mtdparts", &mtdparts)?;
+        }
+        self.set(stepstone_fit::TRUSTED_KEY, key)
+    }
+
     /// The partitions that the settings give.
     pub fn partitions(&self) -> Result<Table<'_>, Error> {
         Ok(Table::of(&self.settings, self.image.geometry()).map_err(settings::Error::Partitions)?)

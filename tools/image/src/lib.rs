@@ -17,6 +17,7 @@ mod input;
 mod nand_image;
 mod pack;
 mod replace;
+mod trust;
 mod unpack;
 
 pub use builder::Builder;
@@ -26,6 +27,7 @@ pub use input::{Input, LARGEST_FILE};
 pub use nand_image::NandImage;
 pub use pack::{check_file, pack_kernel, pack_kernel_with, repack_kernel};
 pub use replace::{abandon_replacing, replace};
+pub use trust::{CertificateError, NoPartition, trusted_key, with_loader_slots};
 pub use unpack::{BOOT_RAM, with_workspace};
 
 use stepstone_checks::{kernel, known};
@@ -36,6 +38,9 @@ use stepstone_storage::{install, settings};
 /// Why an image could not be built or read.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The layout does not suit a board with a key.
+    #[error(transparent)]
+    NoPartition(#[from] NoPartition),
     /// A file could not be read or written.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -5,8 +5,11 @@ use crate::transfer::{FILE, FILE_LIMIT, Share};
 use crate::{Error, Link};
 use stepstone_checks::pack::{self, KernelFiles, Repacking};
 use stepstone_checks::{Delivery, QUESTION, known};
+use stepstone_fit::{self as fit, TRUSTED_KEY};
 use stepstone_formats::program::loader::LoaderFile;
-use stepstone_image::{BOOT_RAM, Input, NandImage, check_file, repack_kernel, with_workspace};
+use stepstone_image::{
+    BOOT_RAM, Input, NandImage, check_file, repack_kernel, with_loader_slots, with_workspace,
+};
 use stepstone_io::text::Shown;
 use stepstone_nand::{Chip, ecc};
 use stepstone_storage::install::{NOR, PIECE_SIZE};
@@ -24,6 +27,8 @@ pub struct Order<'a> {
     pub files: Vec<(&'a str, Input)>,
     /// The settings to save first.
     pub set: Vec<(String, String)>,
+    /// The key to trust once the files are installed.
+    pub key: Option<String>,
 }
 
 struct Job<'a> {
@@ -49,17 +54,20 @@ impl Link<'_> {
         let files = files.iter().map(|&(partition, bytes)| Ok((partition, Input::of(bytes)?)));
         let files =
             files.collect::<std::io::Result<_>>().map_err(|error| unsuitable("a file", error.into()))?;
-        self.deliver(Order { files, set: Vec::new() }, &mut |_| true)
+        self.deliver(Order { files, ..Order::default() }, &mut |_| true)
     }
 
     /// Saves the settings, and installs and verifies each file in its partition, after checking them all.
     ///
     /// `ask` gets the reasons to doubt, a line each, and then a question. A board that was found in another loader
     /// also gets Stepstone in NAND, since the old one could not boot what this installs.
-    pub fn deliver(&mut self, Order { files, mut set }: Order, ask: Ask) -> Result<(), Error> {
+    pub fn deliver(&mut self, Order { files, mut set, key }: Order, ask: Ask) -> Result<(), Error> {
         let mut rehearsal = self.rehearsal()?;
         for (name, value) in &set {
             rehearsal.set(name, value).map_err(|reason| unsuitable(name, reason))?;
+        }
+        if let Some(key) = &key {
+            set.extend(rehearsal.trust(key).map_err(|reason| unsuitable(TRUSTED_KEY, reason))?);
         }
         let mut prepare =
             |(name, file)| rehearsal.prepare(name, file).map_err(|reason| unsuitable(name, reason));
@@ -97,7 +105,9 @@ impl Link<'_> {
         jobs.iter().try_for_each(|job| {
             let is_loader = matches!(job.role, None | Some(Role::Loader));
             self.install(job, &mut |said| is_loader || (is_whole && said.ends_with(QUESTION)) || ask(said))
-        })
+        })?;
+        // This comes last, so that the board is never left with a key and only a kernel that it refuses.
+        self.save(&Vec::from_iter(key.map(|key| (TRUSTED_KEY.into(), key))), ask)
     }
 
     /// Runs `bootcmd`, and leaves the board to itself.
@@ -159,6 +169,14 @@ impl Rehearsal {
         Ok(known::assign(&mut self.settings, name, value, self.chip.geometry()).map_err(Shown)?)
     }
 
+    /// Takes the key, and returns the change of layout that it needs.
+    fn trust(&mut self, key: &str) -> Result<Option<(String, String)>, Reason> {
+        let layout = with_loader_slots(&self.settings, self.chip.geometry())?;
+        layout.iter().try_for_each(|mtdparts| self.set("mtdparts", mtdparts))?;
+        self.set(TRUSTED_KEY, key)?;
+        Ok(layout.map(|mtdparts| ("mtdparts".into(), mtdparts)))
+    }
+
     fn prepare<'a>(&mut self, partition: &'a str, mut file: Input) -> Result<Job<'a>, Reason> {
         let table = Table::of(&self.settings, self.chip.geometry()).map_err(Shown)?;
         let role = if partition == NOR { None } else { Some(table.find(partition).map_err(Shown)?.role) };
@@ -167,7 +185,9 @@ impl Rehearsal {
         }
         if let None | Some(Role::Loader) = role {
             let bytes = file.read()?;
-            let loader = LoaderFile::parse(&bytes).map_err(|error| Shown(loader::Error::File(error)))?;
+            // Only the board knows whether it is held to a key, so it checks the signature.
+            let bytes = fit::payload(&bytes, fit::Role::Firmware, Default::default()).map_err(Shown)?;
+            let loader = LoaderFile::parse(bytes).map_err(|error| Shown(loader::Error::File(error)))?;
             if role.is_some() {
                 Update::plan(&mut self.chip, &table, ecc::Order::Soft, loader, Wishes::default())
                     .map_err(Shown)?;

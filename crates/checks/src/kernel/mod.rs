@@ -1,12 +1,14 @@
 //! Kernels: each is unpacked and placed as a boot would do it, and then asked what it needs.
 
 mod error;
+mod fit;
 mod flash_driver;
 mod linux;
 mod raw;
 pub mod zimage;
 
 pub use error::Error;
+pub use fit::check_signature;
 pub use flash_driver::{Flash, Partition};
 pub use linux::Linux;
 
@@ -66,6 +68,9 @@ pub enum Inside {
 
 /// Does all that booting `file` with `command_line` would do, but for the jump.
 pub fn examine(file: &[u8], command_line: &str, workspace: &mut Workspace) -> Result<Kernel, Error> {
+    if stepstone_fit::is_fit(file) {
+        return fit::examine_fit(file, command_line, workspace);
+    }
     let (kind, length) = image::check_kernel(file).map_err(|error| match Packing::of(file) {
         Some(packing) => Error::Packed(packing),
         None => error.into(),

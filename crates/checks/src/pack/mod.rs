@@ -17,7 +17,7 @@ use stepstone_storage::slots::Slot;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// A multi-file uImage cannot leave out the initrd before a device tree. Linux takes zeros for an empty one.
-const NO_INITRD: &[u8] = &[0; 4];
+pub(crate) const NO_INITRD: &[u8] = &[0; 4];
 
 /// A kernel, and what is to be stored with it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -101,6 +101,9 @@ impl<'a> KernelFiles<'a> {
         if companions.is_empty() && Kind::of(self.kernel) != Kind::RawImage {
             return Ok(None);
         }
+        if stepstone_fit::is_fit(self.kernel) {
+            return Err(load::Error::Refused("a FIT image brings its own initrd and device tree", "").into());
+        }
         let (kind, length) = image::check_kernel(self.kernel)?;
         let (mut header, code) = match kind {
             Kind::UImage => uimage::check(self.kernel)?,
@@ -112,15 +115,7 @@ impl<'a> KernelFiles<'a> {
         if kind == Kind::RawImage {
             header.compression = Compression::LZ4;
         }
-        if !companions.is_empty() {
-            header.contents = Contents::MULTI;
-        }
-        let no_room = load::Error::NoRoom(Role::File, length as u32);
-        let (head, payload) = into.split_at_mut_checked(HEADER_SIZE).ok_or(no_room)?;
-        let size = write_payload(code, kind == Kind::RawImage, &companions, payload).ok_or(no_room)?;
-        (header.size, header.data_crc) = (size as u32, crc32(&payload[..size]));
-        head.copy_from_slice(&header.to_bytes());
-        Ok(Some(HEADER_SIZE + size))
+        write_uimage(header, code, kind == Kind::RawImage, &companions, into).map(Some)
     }
 
     fn companions(&self) -> Result<Vec<&'a [u8]>, Error> {
@@ -155,6 +150,25 @@ pub fn room(chip: &mut dyn Chip, settings: &Settings) -> Result<u32, crate::Erro
         room = room.min(Room::of(chip, area.start..end)?.size());
     }
     Ok(room)
+}
+
+/// Writes a uImage of the code and its companions, and returns its length.
+pub(crate) fn write_uimage(
+    mut header: Header,
+    code: &[u8],
+    is_to_pack: bool,
+    companions: &[&[u8]],
+    into: &mut [u8],
+) -> Result<usize, Error> {
+    if !companions.is_empty() {
+        header.contents = Contents::MULTI;
+    }
+    let no_room = load::Error::NoRoom(Role::File, code.len() as u32);
+    let (head, payload) = into.split_at_mut_checked(HEADER_SIZE).ok_or(no_room)?;
+    let size = write_payload(code, is_to_pack, companions, payload).ok_or(no_room)?;
+    (header.size, header.data_crc) = (size as u32, crc32(&payload[..size]));
+    head.copy_from_slice(&header.to_bytes());
+    Ok(HEADER_SIZE + size)
 }
 
 /// Writes the code and, if there are companions, those and the table of [`uimage::Parts`]. Returns the length.

@@ -28,7 +28,8 @@ pub const HEADER_FIELDS: [&str; 10] = [
 ];
 
 /// The header's fields after the magic number, by their offsets.
-pub(crate) mod field {
+#[allow(missing_docs)]
+pub mod field {
     pub const TOTAL_SIZE: usize = 4;
     pub const TOKENS_OFFSET: usize = 8;
     pub const NAMES_OFFSET: usize = 12;
@@ -45,7 +46,8 @@ pub(crate) const VERSION: u32 = 17;
 
 pub(crate) const BEGIN_NODE: u32 = 1;
 pub(crate) const END_NODE: u32 = 2;
-pub(crate) const PROPERTY: u32 = 3;
+/// The token that starts a property.
+pub const PROPERTY: u32 = 3;
 const NOP: u32 = 4;
 const END: u32 = 9;
 

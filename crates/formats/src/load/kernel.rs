@@ -57,14 +57,7 @@ pub struct Start {
 
 /// Loads a zImage, uImage or raw Image.
 pub fn kernel(memory: &mut Memory, origin: Origin, companions: Companions) -> Result<Kernel, Error> {
-    let mut layout = Layout::new(memory.span());
-    for (role, span) in [(Role::Initrd, companions.initrd), (Role::DeviceTree, companions.device_tree)] {
-        if !span.is_empty() {
-            layout.set(role, layout.check(role, span)?);
-        }
-    }
-    layout.apart(Role::Initrd, Role::DeviceTree)?;
-
+    let mut layout = layout_with(memory, companions)?;
     let (plan, length) = match origin {
         Origin::Flash(source) => {
             let plan = Plan::new(source.peek()?, None, &layout)?;
@@ -97,8 +90,20 @@ pub fn rehearse(file: &[u8], code: Option<&[u8]>, free: Span, command_line: &str
     Ok(kernel.entry)
 }
 
+/// The layout of RAM that holds only the companions.
+pub(super) fn layout_with(memory: &Memory, companions: Companions) -> Result<Layout, Error> {
+    let mut layout = Layout::new(memory.span());
+    for (role, span) in [(Role::Initrd, companions.initrd), (Role::DeviceTree, companions.device_tree)] {
+        if !span.is_empty() {
+            layout.set(role, layout.check(role, span)?);
+        }
+    }
+    layout.apart(Role::Initrd, Role::DeviceTree)?;
+    Ok(layout)
+}
+
 /// Checks the code, whose `bytes` are in its place now, and notes how much RAM it will take.
-fn settle(plan: &Plan, mut layout: Layout, bytes: &[u8]) -> Result<Kernel, Error> {
+pub(super) fn settle(plan: &Plan, mut layout: Layout, bytes: &[u8]) -> Result<Kernel, Error> {
     let length = bytes.len() as u32;
     let code = Span::new(layout.get(Role::Code).start, length);
     let entry = code.start.wrapping_add(plan.entry_offset);
@@ -147,7 +152,7 @@ fn from_ram(
 }
 
 /// Gives every part of the file a place, and moves whatever is there.
-fn make_room(copy: Mover, layout: &mut Layout, plan: &Plan) -> Result<(), Error> {
+pub(super) fn make_room(copy: Mover, layout: &mut Layout, plan: &Plan) -> Result<(), Error> {
     let [code, initrd, tree] = plan.lengths;
     let packed = plan.compression() != Compression::NONE;
     layout.set(Role::Linux, Span::new(LINUX_ADDRESS, KERNEL_ROOM));
@@ -174,14 +179,10 @@ fn make_room(copy: Mover, layout: &mut Layout, plan: &Plan) -> Result<(), Error>
 }
 
 /// The bytes from `address` on: `length` of them if that is known, or else all to the end of free RAM.
-pub(super) fn file_at<'a>(
-    memory: &'a mut Memory,
-    address: u32,
-    length: Option<u32>,
-) -> Result<&'a [u8], Error> {
+pub fn file_at<'a>(memory: &'a mut Memory, address: u32, length: Option<u32>) -> Result<&'a mut [u8], Error> {
     let free = memory.span();
     let span = Span::new(address, length.unwrap_or(free.end.saturating_sub(address).max(1)));
-    Ok(memory.get(span).ok_or(Error::Outside(Role::File, span, free))?)
+    memory.get(span).ok_or(Error::Outside(Role::File, span, free))
 }
 
 /// Finds the initrd or device tree at `address`, bare or in a uImage of `contents`, whose CRCs are checked.

@@ -8,14 +8,16 @@
 //! What has no fixed address goes as high as it can. There a zImage unpacks without first moving itself, and
 //! Linux cannot grow over its own initrd. What the user has put in the way is moved there too.
 
+mod described;
 mod elf;
 mod kernel;
 mod layout;
 mod memory;
 mod plan;
 
+pub use described::described;
 pub use elf::{Program, program};
-pub use kernel::{Companions, Kernel, Origin, Start, companion, kernel, rehearse};
+pub use kernel::{Companions, Kernel, Origin, Start, companion, file_at, kernel, rehearse};
 pub use layout::Role;
 pub use memory::{Memory, Span};
 pub use plan::{fetch, unpacker};
@@ -48,6 +50,8 @@ pub enum Error {
     DeviceTree,
     /// An ELF program needs a dynamic linker.
     NeedsLinker,
+    /// A FIT image or its signature fails a check, which these two pieces of text name.
+    Refused(&'static str, &'static str),
 }
 
 impl From<image::Error> for Error {
@@ -92,6 +96,7 @@ impl uDisplay for Error {
             }
             Self::Entry(entry, span) => uwrite!(f, "entry {:08x} is no instruction in {}", entry, span),
             Self::DeviceTree => f.write_str("the device tree is damaged"),
+            Self::Refused(start, end) => uwrite!(f, "{}{}", start, end),
             Self::NeedsLinker => f.write_str("it needs a dynamic linker; link it statically"),
         }
     }

@@ -58,7 +58,19 @@ impl Plan {
             self.lengths.iter_mut().zip(parts.lengths()).for_each(|(to, from)| *to = *from);
         }
 
-        let code = head.get(self.offset as usize..).unwrap_or_default();
+        self.find_place(header, head.get(self.offset as usize..).unwrap_or_default(), layout)
+    }
+
+    /// The plan for a kernel that starts with `code`, and whose header came from elsewhere.
+    pub fn described(header: Header, code: &[u8], layout: &Layout) -> Result<Self, Error> {
+        let (kind, lengths) = (Kind::DeviceTree, [header.size, 0, 0]);
+        let mut plan =
+            Self { kind, header: Some(header), offset: 0, lengths, address: None, entry_offset: 0 };
+        plan.find_place(header, code, layout)?;
+        Ok(plan)
+    }
+
+    fn find_place(&mut self, header: Header, code: &[u8], layout: &Layout) -> Result<(), Error> {
         let plain = header.compression == Compression::NONE;
         if let Some(truth) = packing(code).filter(|&truth| truth != header.compression) {
             return Err(image::Error::Mislabelled(truth).into());
@@ -123,7 +135,7 @@ impl Plan {
         Ok(length)
     }
 
-    fn read_code(&self, source: &mut dyn Source, place: &mut [u8]) -> Result<u32, Error> {
+    pub fn read_code(&self, source: &mut dyn Source, place: &mut [u8]) -> Result<u32, Error> {
         let stored = self.lengths[0];
         let Some(unpack) = unpacker(self.compression()) else {
             source.read(place.get_mut(..stored as usize).ok_or(Error::NoRoom(Role::Code, stored))?)?;

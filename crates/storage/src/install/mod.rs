@@ -94,6 +94,10 @@ impl Install {
             Role::Settings => return Err(Error::IsSettings),
             Role::Loader | Role::LoaderSlots => return Err(Error::IsLoader),
             Role::Kernel if file.len() != total as usize => return Err(Error::NeedsWholeFile),
+            // A FIT image has hashes of its own, which the deeper checks look at.
+            Role::Kernel
+                if stepstone_formats::fdt::Tree::new(file)
+                    .is_ok_and(|tree| tree.root().child("images").is_some()) => {}
             Role::Kernel => {
                 let (kind, exact) = image::check_kernel(file).map_err(Error::Kernel)?;
                 length = exact as u32;

@@ -50,7 +50,8 @@ impl Kernel {
         problems: &mut Problems,
     ) -> (Self, Option<kernel::Kernel>) {
         let (kind, header) = (Kind::of(file), Header::parse(file).ok());
-        let format = kind.name().trim_start_matches("a ");
+        let format =
+            if kind == Kind::DeviceTree { "FIT image" } else { kind.name().trim_start_matches("a ") };
         let checked = match header.map(|header| header.contents) {
             Some(Contents::RAMDISK | Contents::DEVICE_TREE) => {
                 uimage::check(file).map(|_| None).map_err(Into::into)
@@ -67,7 +68,7 @@ impl Kernel {
         let described = Self {
             format,
             length: checked.as_ref().map_or(stated, |kernel| kernel.length),
-            has_checksum: kind == Kind::UImage,
+            has_checksum: kind == Kind::UImage || (kind == Kind::DeviceTree && checked.is_some()),
             unpacked_size: checked.as_ref().and_then(|kernel| kernel.unpacked_length),
             uimage: header.map(|header| UImage::new(&header, &file[uimage::HEADER_SIZE..])),
             linux: if let Some(Inside::Linux(linux)) = inside { Some(Linux::new(linux)) } else { None },

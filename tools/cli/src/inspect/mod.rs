@@ -87,7 +87,9 @@ fn examine(path: &Path, problems: &mut Problems) -> Result<Contents> {
     let input = Input::open(path, LARGEST_FILE)?;
     let mut file = input.pieces(PIECE_SIZE).next().transpose()?.unwrap_or_default();
     match (Kind::of(&file), FileSystem::of(&file)) {
-        (Kind::Elf | Kind::ZImage | Kind::UImage | Kind::RawImage, _) => file = input.read()?,
+        (Kind::Elf | Kind::ZImage | Kind::UImage | Kind::RawImage | Kind::DeviceTree, _) => {
+            file = input.read()?
+        }
         (_, FileSystem::Other) if Header::read(&file).is_ok() => file = input.read()?,
         (_, FileSystem::Other) => {}
         _ => return Ok(Contents::FileSystem(root::Root::examine(&input, problems)?)),
@@ -95,7 +97,7 @@ fn examine(path: &Path, problems: &mut Problems) -> Result<Contents> {
     Ok(match (program::Program::examine(&file, problems), Kind::of(&file)) {
         (Some(program), _) => Contents::FlatImage(program),
         (_, Kind::Elf) => Contents::Elf(elf::Elf::examine(&file, problems)?),
-        (_, Kind::ZImage | Kind::UImage | Kind::RawImage) => {
+        (_, Kind::ZImage | Kind::UImage | Kind::RawImage | Kind::DeviceTree) => {
             Contents::Kernel(kernel::Kernel::examine(&file, "", problems).0)
         }
         (_, Kind::Unknown) if start::looks_like_arm_code(&file) => {

@@ -206,11 +206,13 @@ fn examine_area(
     }
     Ok(match (area.role, Kind::of(&head)) {
         (Role::Loader, _) => Holds::Data { format: "another loader" },
-        (_, Kind::ZImage | Kind::UImage) => {
+        (_, Kind::ZImage | Kind::UImage) | (Role::Kernel, Kind::DeviceTree) => {
             let bootargs = settings.map_or("", |settings| chosen::bootargs(settings, area.slot));
             let file = read(chip, area.range(), route, BOOT_RAM.len() as usize).0;
             let (described, kernel) = Kernel::examine(&file, bootargs, problems);
             if let (Role::Kernel, Some(settings), Some(kernel)) = (area.role, settings, kernel) {
+                let signed = stepstone_checks::kernel::check_signature(&file, settings);
+                problems.extend(signed.err().map(|error| Shown(error).to_string()));
                 match stored::review(chip, settings, &kernel, area.slot) {
                     Ok(review) => problems.extend(review.doubts().map(|doubt| Shown(doubt).to_string())),
                     Err(error) => problems.push(Shown(error).to_string()),

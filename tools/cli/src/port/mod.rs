@@ -81,11 +81,14 @@ pub struct Flash {
     #[command(flatten)]
     tuning: Tuning,
     /// Pairs of a partition (loader, kernel, root, nor, or any in mtdparts) and its file; or `program` and FILE[@ADDRESS]
-    #[arg(value_name = "PARTITION FILE", required_unless_present = "set")]
+    #[arg(value_name = "PARTITION FILE", required_unless_present_any = ["set", "trust"])]
     pairs: Vec<PathBuf>,
     /// Save a setting first; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
     set: Vec<(String, String)>,
+    /// Afterwards, have the board start only FIT images that are signed with this certificate's key
+    #[arg(long, value_name = "CERTIFICATE")]
+    trust: Option<PathBuf>,
     /// Say yes to every question, such as whether to install files that may not boot
     #[arg(long, short)]
     force: bool,
@@ -108,6 +111,7 @@ impl Flash {
                 }
             });
         }
+        let key = self.trust.as_deref().map(crate::image::trusted_key).transpose()?;
         self.cable.drive(&self.tuning, |mut link| {
             let mut was_refused = false;
             let mut ask = |question: &str| {
@@ -116,7 +120,7 @@ impl Flash {
                 was_refused = !self.force && confirm(question, "").is_err();
                 !was_refused
             };
-            let outcome = link.deliver(Order { files, set: self.set.clone() }, &mut ask);
+            let outcome = link.deliver(Order { files, set: self.set.clone(), key }, &mut ask);
             ensure!(!was_refused, "stopped at a question that got no yes; --force says yes to all");
             outcome?;
             if link.came_through_old_loader() {
