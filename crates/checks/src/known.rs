@@ -32,6 +32,10 @@ const KNOWN: &[Known] = &[
     (&["bootcount", "bootlimit", "trial_seconds", "upgrade_available"], "a decimal number", |value| {
         decimal(value).is_some()
     }),
+    (&["bootstopkeysha256"], "the 64 digits from sha256sum, after any SALT:", |value| {
+        let digest = value.split_once(':').map_or(value, |(_, digest)| digest);
+        digest.len() == 64 && digest.bytes().all(|digit| digit.is_ascii_hexdigit())
+    }),
     (&["panel"], panel::CHOICES, |value| Panel::named(value).is_some()),
     (&[stepstone_fit::TRUSTED_KEY], "an RSA-2048 modulus of 512 hexadecimal digits", |value| {
         stepstone_fit::check_key(value).is_ok()

@@ -169,6 +169,14 @@ fn write(board: &mut Board, args: &Args, yaffs2: bool) -> Result<(), Failure> {
     to.named.map_or(Ok(()), takeover::check_writable)?;
     let method = Method { order: board.settings.ecc_order()?, erase: false, yaffs2 };
     let length = to.size.map_or_else(|| to.capacity(board.flash.chip()?, u32::MAX), Ok)?;
+    // A download that the place cannot hold is refused: neither cut short, nor at the cost of a loader slot.
+    if let Some(file) = board.named_file().filter(|file| file.start == address && !yaffs2) {
+        let wanted = file.len().min(to.size.unwrap_or(u32::MAX));
+        let short = wanted - to.capacity(board.flash.chip()?, wanted)?;
+        if short > 0 {
+            return Err(WriteError::NoRoom(short).into());
+        }
+    }
     let length = loader_slots::make_way(board, to.start..to.limit, address, length)?;
     let (chip, bytes) = (board.flash.chip()?, board.ram.readable(address, length)?);
     let mut writer = Writer::new(chip, to.start..to.limit, length, method)?;

@@ -95,3 +95,14 @@ fn what_has_no_place_here_says_what_to_type_instead() {
     }
     assert!(board.flash_log().is_empty());
 }
+
+#[test]
+fn a_download_that_is_too_big_is_refused_before_flash_changes() {
+    let mut board = Board::ready();
+    board.download(&kernels::zimage((5 << 20) + 1));
+    board.command("nand erase kernel");
+    board.take_flash_log();
+    board.refuses("nand write.jffs2 32000000 kernel", "too big");
+    board.refuses("nand write.jffs2 32000000 kernel $(filesize)", "too big");
+    assert!(board.flash_log().is_empty());
+}
