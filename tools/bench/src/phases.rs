@@ -83,7 +83,9 @@ pub fn measure(
     marks.extend(early.iter().filter_map(|access| Some((access.time, phase_of(access)?))));
     let reads = Reads::of(&board, conditions);
     let (kernel_start, kernel_end) = (reads.kernel_start(), reads.end());
-    let copied = reads.last_of(loader.image.len() as u32 - 1, kernel_start).filter(|_| !conditions.from_nor);
+    // A plain boot of ours copies only the small loader.
+    let own_length = if loader.is_ours() { crate::firmware().flat.len() } else { loader.image.len() };
+    let copied = reads.last_of(own_length as u32 - 1, kernel_start).filter(|_| !conditions.from_nor);
     marks.extend([(copied.unwrap_or(reads.start()), SETTINGS), (kernel_start, KERNEL_READ)]);
     marks.extend([(kernel_end, HAND_OVER), (entered, UNPACKING), (board.now(), UNPACKING)]);
     marks.sort_by_key(|&(time, _)| time);
@@ -94,7 +96,7 @@ pub fn measure(
     for line in profile.iter().flat_map(|profile| &profile.lines) {
         let is = |modules: &[&str]| modules.iter().any(|module| line.name.contains(module));
         let phase = match () {
-            () if is(&["::ecc::", "::survey::", "::crc::"]) => CHECKS,
+            () if is(&["::ecc::", "::parity::", "::survey::", "::crc::"]) => CHECKS,
             () if is(&["::unpack::"]) => UNPACKING,
             () => continue,
         };

@@ -18,8 +18,9 @@ use std::process::ExitCode;
 /// The file with both loaders, so that this program needs no other.
 const LOADER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stepstone-full.bin"));
 
-/// Its ELF file, which names the functions in its crash reports.
-const LOADER_ELF: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stepstone.elf"));
+/// Their ELF files, which name the functions in reports.
+const SMALL_ELF: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stepstone.elf"));
+const FULL_ELF: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stepstone-full.elf"));
 
 /// What a shell reports for a program whose output nobody reads any more, as after `| head`.
 const NO_READER: u8 = 141;

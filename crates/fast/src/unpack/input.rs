@@ -6,9 +6,7 @@ use stepstone_io::source::{self, Source};
 
 /// The slow side: fetches pieces, and remembers why one did not come.
 pub(super) struct Feeder<'a> {
-    source: Option<&'a mut dyn Source>,
-    /// Without a source, the one piece.
-    only: &'a [u8],
+    source: &'a mut dyn Source,
     /// The length of the piece that is out on loan.
     lent: usize,
     error: source::Error,
@@ -16,23 +14,14 @@ pub(super) struct Feeder<'a> {
 
 impl<'a> Feeder<'a> {
     pub fn new(source: &'a mut dyn Source) -> Self {
-        Self { source: Some(source), ..Self::of(&[]) }
-    }
-
-    pub fn of(only: &'a [u8]) -> Self {
-        Self { source: None, only, lent: 0, error: source::Error::Ended }
+        Self { source, lent: 0, error: source::Error::Ended }
     }
 
     /// The next piece, which is valid until the next call. It is empty at the end or on an error.
     #[inline(never)]
     fn next_piece(&mut self) -> (*const u8, *const u8) {
-        let piece = match &mut self.source {
-            Some(source) => {
-                source.consume(self.lent);
-                source.peek().inspect_err(|error| self.error = *error).unwrap_or_default()
-            }
-            None => core::mem::take(&mut self.only),
-        };
+        self.source.consume(self.lent);
+        let piece = self.source.peek().inspect_err(|error| self.error = *error).unwrap_or_default();
         self.lent = piece.len();
         (piece.as_ptr_range().start, piece.as_ptr_range().end)
     }

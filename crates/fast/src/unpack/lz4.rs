@@ -28,7 +28,7 @@ const LONGEST: usize = 1 << 30;
 /// else follows them is ignored.
 pub fn lz4(source: &mut dyn Source, buffer: &mut [u8]) -> Result<usize, Error> {
     let room = &mut [0; _];
-    let window = &mut Window::new(buffer, Some(room));
+    let window = &mut Window::new(buffer, room);
     let (mut filled, mut magic) = (None, Some(read_word(source)?));
     loop {
         let flags = match magic {
@@ -92,13 +92,6 @@ fn blocks(
         }
     }
     Ok(None)
-}
-
-/// Unpacks one bare LZ4 block. It uses no constant, so the loader can unpack its constants with it.
-pub fn lz4_block(block: &[u8], buffer: &mut [u8]) -> Result<usize, Error> {
-    let mut feeder = Feeder::of(block);
-    let result = sequences(&mut feeder, &mut Window::new(buffer, None));
-    feeder.explain(result)
 }
 
 fn read_descriptor(source: &mut dyn Source) -> Result<u8, Error> {

@@ -18,7 +18,7 @@ mod tokens;
 mod window;
 
 pub use gzip::{GZIP_SIGNATURE, gzip};
-pub use lz4::{lz4, lz4_block};
+pub use lz4::lz4;
 
 use stepstone_io::source::{self, Source};
 use ufmt::{Formatter, uDisplay, uWrite};

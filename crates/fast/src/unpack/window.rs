@@ -33,14 +33,8 @@ struct Behind<'a> {
 impl<'a> Window<'a> {
     /// Starts at the start of `buffer`.
     #[inline(always)]
-    pub fn new(buffer: &'a mut [u8], room: Option<&'a mut Room>) -> Self {
-        match room {
-            Some(room) => Self {
-                output: Output::new(room.as_mut_bytes(), 0),
-                behind: Some(Behind { buffer, filled: 0, sent: 0 }),
-            },
-            None => Self { output: Output::new(buffer, 0), behind: None },
-        }
+    pub fn new(buffer: &'a mut [u8], room: &'a mut Room) -> Self {
+        Self { output: Output::new(room.as_mut_bytes(), 0), behind: Some(Behind { buffer, filled: 0, sent: 0 }) }
     }
 
     /// Brings the buffer up to date, and returns how much of it is filled.

@@ -27,7 +27,7 @@ Examples:
 pub struct Console {
     #[command(flatten)]
     cable: Cable,
-    /// The program that the board runs; by default the loader that this program carries
+    /// The program that the board runs; by default the full loader that this program carries
     #[arg(long, value_name = "FILE")]
     elf: Option<PathBuf>,
     /// End when this text appears
@@ -38,7 +38,7 @@ pub struct Console {
 impl Console {
     pub fn run(&self) -> Result<()> {
         let elf = self.elf.as_deref().map(read).transpose()?;
-        let mut terminal = Terminal::new(self.cable.open()?, elf.as_deref().unwrap_or(crate::LOADER_ELF))?;
+        let mut terminal = Terminal::new(self.cable.open()?, elf.as_deref().unwrap_or(crate::FULL_ELF))?;
         while !terminal.is_over(self.until.as_deref(), QUIET) {
             terminal.relay()?;
         }

@@ -4,7 +4,7 @@ use super::controls::Script;
 use super::program::{Program, is_flat_file};
 use super::session::Session;
 use super::values::{PowerCut, placement, power_cut, ram_size, rules, seconds};
-use crate::{LOADER, LOADER_ELF};
+use crate::{FULL_ELF, LOADER, SMALL_ELF};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum, builder::NonEmptyStringValueParser};
 use std::io::{Write, stdout};
@@ -236,7 +236,9 @@ impl Run {
         let elves = [in_ram.map(|(program, _)| program), for_nand, for_nor]
             .into_iter()
             .filter_map(|program| program?.elf);
-        for elf in elves.chain(is_ours.then(|| LOADER_ELF.into())) {
+        // The first file also names backtraces, which only the full loader prints.
+        let ours: &[&[u8]] = if is_ours { &[FULL_ELF, SMALL_ELF] } else { &[] };
+        for elf in elves.chain(ours.iter().map(|&elf| elf.into())) {
             session.add_symbols(elf)?;
         }
         session.run()
