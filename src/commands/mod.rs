@@ -31,6 +31,7 @@ pub static SMALL: Commands = Commands {
             start::COMMANDS,
             &[start::GO, serial::LOADY, loader::INSTALL],
             settings::COMMANDS,
+            &[settings::SAVE_IN_SMALL],
             system::COMMANDS,
         ],
     )],

@@ -31,13 +31,31 @@ pub const COMMANDS: &[Command] = &[
         help: "set a variable, or without a value remove it",
         run: |board, args| set(board, args, 0),
     },
-    Command {
-        name: "saveenv",
-        usage: "saveenv [-f]",
-        help: "save the variables to flash\n-f may erase the last good settings block: keep the power on.",
-        run: |board, args| save(board, args, 0),
-    },
 ];
+
+/// The full loader's `saveenv`.
+pub const SAVE: Command = Command {
+    name: "saveenv",
+    usage: "saveenv [-f]",
+    help: "save the variables to flash\n-f may erase the last good settings block: keep the power on.",
+    run: |board, args| save(board, args, 0),
+};
+
+/// The small loader's, which never risks the last good settings block.
+pub const SAVE_IN_SMALL: Command = Command {
+    name: "saveenv",
+    usage: "saveenv",
+    help: "save the variables to flash",
+    run: |board, args| {
+        if let Some(option) = args.get(0) {
+            return Err(Unknown::NotInSmall(option.into(), HOW_TO_GET_IT).into());
+        }
+        board.script.guard.allow_writing()?;
+        settings::save(board.flash.chip()?, &board.settings)?;
+        println!("Saved");
+        Ok(())
+    },
+};
 
 /// The forms of `env` that are about the saved settings. Only the full loader has the command.
 pub fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {

@@ -15,6 +15,7 @@ errors! {
     enum Error {
         Arguments => "boot takes no arguments; bootm boots from RAM",
         NoInstruction(address: Hex) => "there is no instruction at {}",
+        NoProgram(kind: &'static str) => "that is {}, not a flat program",
     }
 }
 
@@ -28,7 +29,7 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// The small loader's `go`. The full one's also takes an ELF file.
+/// The small loader's `go`. The full one's also takes an ELF file or a kernel.
 pub const GO: Command =
     Command { name: "go", usage: "go ADDRESS [ARGUMENT...]", help: "call the code at an address", run: go };
 
@@ -84,14 +85,13 @@ pub fn boot_configuration(
     Ok(linux::boot(board, kernel, None)?)
 }
 
-/// Calls a program, or boots a kernel.
+/// Calls a program.
 pub fn go(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let address = args.hex(0)?;
     board.allow_using(address)?;
     match Kind::of(board.ram.get(address & !1, HEAD_SIZE as u32)?) {
-        // Tutorials start kernels this way, but a kernel needs its machine number and tags.
-        Kind::ZImage | Kind::UImage | Kind::RawImage => boot_from_ram(board, address, Companions::default()),
         Kind::Unknown if address % 4 != 2 => Ok(program::call(board, address, &mut args.from(0))?),
-        _ => Err(Error::NoInstruction(Hex(address)).into()),
+        Kind::Unknown | Kind::Blank => Err(Error::NoInstruction(Hex(address)).into()),
+        kind => Err(Error::NoProgram(kind.name()).into()),
     }
 }

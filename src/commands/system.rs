@@ -23,15 +23,17 @@ pub const COMMANDS: &[Command] = &[
         run: echo,
     },
     Command { name: "run", usage: "run VARIABLE...", help: "run the commands in variables", run },
-    Command {
-        name: "sleep",
-        usage: "sleep SECONDS",
-        help: "wait, for example 2 or 0.25 seconds",
-        run: sleep,
-    },
     Command { name: "version", usage: "version", help: "print the loader's version", run: version },
     Command { name: "reset", usage: "reset", help: "restart the board", run: reset },
 ];
+
+/// Only the full loader has it.
+pub const SLEEP: Command = Command {
+    name: "sleep",
+    usage: "sleep SECONDS",
+    help: "wait, for example 2 or 0.25 seconds",
+    run: sleep,
+};
 
 fn help(_: &mut Board, args: &Args) -> Result<(), Failure> {
     const NAME_COLUMN: usize = 11;

@@ -180,11 +180,14 @@ fn finish(record: &mut Record, frame: &Frame) -> ! {
     }
     record.put_word(" cpsr ", frame.cpsr);
 
-    let table = symbol!(__unwind_start) as u32..symbol!(__unwind_end) as u32;
-    for (depth, address) in unwind::Backtrace::new(registers, table, &read_word).take(MAX_FRAMES).enumerate()
-    {
-        let Ok(()) = uwrite!(record, "\n  #{}", depth);
-        record.put_word(" 0x", address);
+    if !crate::TERSE {
+        let table = symbol!(__unwind_start) as u32..symbol!(__unwind_end) as u32;
+        for (depth, address) in
+            unwind::Backtrace::new(registers, table, &read_word).take(MAX_FRAMES).enumerate()
+        {
+            let Ok(()) = uwrite!(record, "\n  #{}", depth);
+            record.put_word(" 0x", address);
+        }
     }
     stop(record)
 }

@@ -137,7 +137,11 @@ extern "C" fn default_irq() {
 extern "C" fn default_interrupt(number: u8) {
     if let Some(source) = Interrupt::from_number(number) {
         interrupt::disable(source);
-        println!("interrupt {} has no handler and is now masked", source.name());
+        if crate::TERSE {
+            println!("interrupt {} has no handler and is now masked", number);
+        } else {
+            println!("interrupt {} has no handler and is now masked", source.name());
+        }
     }
 }
 

@@ -136,3 +136,6 @@ macro_rules! link_option {
         );
     };
 }
+
+/// A program that is built to abort at once on a panic is short of room, so its reports have no backtrace or names.
+const TERSE: bool = cfg!(panic = "immediate-abort");

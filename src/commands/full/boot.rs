@@ -130,6 +130,7 @@ fn go(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let address = args.hex(0)?;
     match Kind::of(board.ram.readable(address & !1, HEAD_SIZE as u32)?) {
         Kind::Elf => bootelf(board, args),
+        // Tutorials start kernels this way, but a kernel needs its machine number and tags.
         Kind::ZImage | Kind::UImage | Kind::RawImage => {
             in_ram(board, address).and_then(|address| boot_from_ram(board, address, Companions::default()))
         }

@@ -22,25 +22,30 @@ pub fn workspace() -> &'static Path {
 
 /// `cargo SUBCOMMAND` for the board, with its output under `target_dir`.
 pub fn cargo(subcommand: &str, target_dir: &Path) -> Result<Command, Error> {
-    let mut cargo = Command::new("cargo");
-    // A build script inherits settings that are meant for the host.
-    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
-    let library = rust_src::library()?;
-    cargo
-        .env("CARGO_ENCODED_RUSTFLAGS", rustflags(&library).join("\x1F") + "\x1F" + INLINE_EARLY)
-        .current_dir(workspace())
-        // The target is tier 3, so `core` is built from source, which stable cargo allows only so.
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", library)
-        .args([subcommand, "-Zbuild-std=core,alloc", "--target", TARGET, "--profile", "firmware"])
-        .arg("--target-dir")
-        .arg(target_dir)
-        .arg("-Zprofile-rustflags");
+    let mut cargo = bare_cargo(subcommand, target_dir, &[INLINE_EARLY])?;
+    cargo.args(["--target", TARGET, "-Zprofile-rustflags"]);
     for name in ARM_CRATES {
         // The cap silences a warning that the feature is unstable. These crates are linted for the host.
         let flags = r#"["-Ctarget-feature=-thumb-mode", "--cap-lints=allow"]"#;
         cargo.arg("--config").arg(format!("profile.firmware.package.{name}.rustflags={flags}"));
     }
+    Ok(cargo)
+}
+
+/// What every build for the board shares. `flags` are for the compiler, and the caller names the target.
+pub(crate) fn bare_cargo(subcommand: &str, target_dir: &Path, flags: &[&str]) -> Result<Command, Error> {
+    let library = rust_src::library()?;
+    let mut cargo = Command::new("cargo");
+    cargo
+        // A build script inherits settings that are meant for the host.
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env("CARGO_ENCODED_RUSTFLAGS", rustflags(&library).join("\x1F") + "\x1F" + &flags.join("\x1F"))
+        .current_dir(workspace())
+        // The target is tier 3, so `core` is built from source, which stable cargo allows only so.
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("__CARGO_TESTS_ONLY_SRC_ROOT", library)
+        .args([subcommand, "-Zbuild-std=core,alloc", "--profile", "firmware", "--target-dir"])
+        .arg(target_dir);
     Ok(cargo)
 }
 

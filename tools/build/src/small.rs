@@ -7,8 +7,8 @@
 //! | The frame pointer | Thumb code gets one more of its eight registers |
 //! | The quick forms of `core`'s routines | the boot's own hot loops are not among them |
 
-use crate::cargo::{INLINE_EARLY, rustflags};
-use crate::{Error, TARGET, rust_src, workspace, write_output};
+use crate::cargo::{INLINE_EARLY, bare_cargo};
+use crate::{Error, TARGET, write_output};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -33,22 +33,8 @@ pub(crate) fn cargo(target_dir: &Path) -> Result<Command, Error> {
         write_output(&target, description.as_bytes())?;
     }
 
-    let library = rust_src::library()?;
-    let mut cargo = Command::new("cargo");
-    cargo
-        .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .env("CARGO_ENCODED_RUSTFLAGS", rustflags(&library).join("\x1F") + "\x1F" + &FLAGS.join("\x1F"))
-        .current_dir(workspace())
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", library)
-        .args([
-            "build",
-            "-Zbuild-std=core,alloc",
-            "-Zbuild-std-features=optimize_for_size,compiler-builtins-mem",
-        ])
-        .args(["-Zjson-target-spec", "--profile", "firmware", "--target"])
-        .arg(target)
-        .arg("--target-dir")
-        .arg(target_dir);
+    let mut cargo = bare_cargo("build", target_dir, &FLAGS)?;
+    cargo.arg("-Zbuild-std-features=optimize_for_size,compiler-builtins-mem");
+    cargo.args(["-Zjson-target-spec", "--target"]).arg(target);
     Ok(cargo)
 }

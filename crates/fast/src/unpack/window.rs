@@ -34,7 +34,10 @@ impl<'a> Window<'a> {
     /// Starts at the start of `buffer`.
     #[inline(always)]
     pub fn new(buffer: &'a mut [u8], room: &'a mut Room) -> Self {
-        Self { output: Output::new(room.as_mut_bytes(), 0), behind: Some(Behind { buffer, filled: 0, sent: 0 }) }
+        Self {
+            output: Output::new(room.as_mut_bytes(), 0),
+            behind: Some(Behind { buffer, filled: 0, sent: 0 }),
+        }
     }
 
     /// Brings the buffer up to date, and returns how much of it is filled.
