@@ -275,7 +275,7 @@ fn a_save_changes_nothing_but_the_settings_blocks() {
         );
 
         let mut overlapping = generation(geometry, 2, 0);
-        overlapping.set("mtdparts", "nand:1m(loader),-(root)").unwrap();
+        overlapping.set("mtdparts", "nand:256k(loader),1m(data)").unwrap();
         assert!(matches!(settings::save(&mut chip, &overlapping), Err(Error::Partitions(_))));
     }
 }
