@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::Ipv4Addr;
 use std::time::Duration;
-use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels};
+use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels, roots};
 use stepstone_sim::Fault;
 use stepstone_sim::net::{Lossy, Offer, Request, Server};
 use tempfile::TempDir;
@@ -172,4 +172,24 @@ fn a_dm9000_that_gives_a_wrong_id_at_first_is_still_found() {
     board.refuses("tftp f", "no DM9000");
     board.command("tftp f");
     assert!(holds(&mut board, LOAD_ADDRESS, b"found"));
+}
+
+#[test]
+fn a_root_is_fetched_checked_and_installed_piece_by_piece_by_one_command() {
+    let root = roots::jffs2(4400 << 10);
+    let (mut server, folder) = serve(&root);
+    server.tftp.announce_size = false;
+    let mut board = Board::ready();
+    board.plug_network(server);
+    board.command("netinstall -f root tftp f");
+    assert!(board.nand().data(0x56_0000, root.len()) == root);
+
+    // The damage is in the second piece.
+    let mut damaged = root.clone();
+    damaged[4300 << 10..][..8192].fill(0x55);
+    fs::write(folder.path().join("f"), damaged).unwrap();
+    board.take_flash_log();
+    board.refuses("netinstall root nfs /f", "JFFS2");
+    board.refuses("netinstall kernel tftp f", "use install");
+    assert!(board.flash_log().is_empty());
 }

@@ -13,8 +13,7 @@ const STRIDE: usize = 256 << 10;
 
 errors! {
     pub enum Error {
-        TooLarge(room: u32) => "file too large: {} bytes are free there; a root that is larger than RAM is installed \
-                                straight from its source, as in install root tftp FILE",
+        TooLarge(room: u32) => "file too large: {} bytes are free there; netinstall or mmc install takes a root of any size",
     }
 }
 

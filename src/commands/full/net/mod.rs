@@ -1,5 +1,6 @@
-//! Ethernet: `dhcp`, `nfs`, `ping` and `tftpboot`.
+//! Ethernet: `dhcp`, `netinstall`, `nfs`, `ping` and `tftpboot`.
 
+mod install;
 mod link;
 
 use super::incoming::{self, Incoming, Origin, Reader};
@@ -22,6 +23,7 @@ pub const COMMANDS: &[Command] = &[
         help: "get an IP address, then download as tftpboot does\nIt keeps serverip and bootfile if they are set. autoload=no skips the download.",
         run: dhcp,
     },
+    install::COMMAND,
     Command {
         name: "nfs",
         usage: "nfs [ADDRESS] [[SERVER:]PATH]",
@@ -48,16 +50,16 @@ errors! {
 }
 
 #[derive(Clone, Copy)]
-pub enum Protocol {
+enum Protocol {
     Tftp,
     Nfs,
 }
 
 /// A file on a server.
-pub struct Served<'a> {
-    pub protocol: Protocol,
+struct Served<'a> {
+    protocol: Protocol,
     /// `[SERVER:]FILE`, or `None` for `bootfile`.
-    pub name: Option<&'a str>,
+    name: Option<&'a str>,
 }
 
 fn dhcp(board: &mut Board, args: &Args) -> Result<(), Failure> {

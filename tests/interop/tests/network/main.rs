@@ -6,11 +6,18 @@ use namespace::{Bench, HOST};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
-use stepstone_board_tests::{LOAD_ADDRESS, Setup, kernels};
+use stepstone_board_tests::{LOAD_ADDRESS, Setup, kernels, roots};
 use stepstone_interop::{program, run, system};
 use stepstone_manual::{Page, Runner};
 use stepstone_shell::ERROR_PREFIX;
 use stepstone_sim::net::Server;
+
+/// The manual's block for this file that has `word` in it.
+fn manuals_block(word: &str) -> String {
+    let page = Page::read("docs/cables.md".into());
+    let mut blocks = page.blocks_for(Runner::File("tests/interop/tests/network/main.rs"));
+    blocks.find(|block| block.text.contains(word)).unwrap().text.clone()
+}
 
 /// Starts a server, and waits until `probe` works.
 #[expect(clippy::zombie_processes, reason = "it ends with its namespace")]
@@ -94,8 +101,7 @@ fn ganesha_serves_the_board_over_a_line_that_loses_and_repeats() {
 
 #[test]
 fn linux_comes_by_nfs_and_runs_its_root_over_nfs_as_the_manual_says() {
-    let page = Page::read("docs/cables.md".into());
-    let recipe = &page.blocks_for(Runner::File("tests/interop/tests/network/main.rs")).next().unwrap().text;
+    let recipe = manuals_block("nfsroot");
     for transport in ["tcp", "udp"] {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path();
@@ -118,7 +124,7 @@ fn linux_comes_by_nfs_and_runs_its_root_over_nfs_as_the_manual_says() {
         let busybox = fs::read(root.join("bin/busybox")).unwrap();
         for line in [
             "mkdir /a && cp /bin/busybox /a/b && chmod 700 /a/b && mv /a /c",
-            "cd /c && ln -s b link && echo one > d && echo two > d && echo three >> d && mkdir e && rmdir e",
+            "cd /c && ln -s b link && echo one > d && echo two > d && echo three >> d && mkdir e && rm -r e",
             "for i in 1 2 3 4 5 6 7 8 9; do echo $i > $i; done; rm 5 && sync",
         ] {
             system::command(&mut board, line);
@@ -131,4 +137,17 @@ fn linux_comes_by_nfs_and_runs_its_root_over_nfs_as_the_manual_says() {
         (0..500).for_each(|number| fs::write(many.join(number.to_string()), "").unwrap());
         assert!(system::command(&mut board, "set -- /many/*; echo $# files").contains("500 files"));
     }
+}
+
+#[test]
+fn a_root_larger_than_ram_installs_by_tftp_in_one_command() {
+    // Erased pages are not programmed, which keeps this short.
+    let folder = tempfile::tempdir().unwrap();
+    let root = [roots::jffs2(128 << 10), vec![0xff; 64 << 20], roots::jffs2(128 << 10)].concat();
+    fs::write(folder.path().join("root"), &root).unwrap();
+    let mut board = Setup::default().prompt();
+    board.plug_network(Server::new(folder.path()).unwrap());
+    board.refuses("tftp root", "netinstall");
+    board.command(manuals_block("netinstall").trim());
+    assert!(board.nand().data(0x56_0000, root.len()) == root);
 }
