@@ -225,9 +225,17 @@ fn finish_sending() {
     wait_until(SEND_TIMEOUT_US, || read(TCR) & TCR_SEND == 0).ok();
 }
 
+/// Half of a download's time is spent here, so the loop counts only once for every eight reads.
 #[inline(never)]
+#[cfg_attr(target_os = "none", optimize(speed))]
 fn read_halfwords(port: &Register<u16>, halfwords: &mut [u16]) {
-    for halfword in halfwords {
+    let (groups, rest) = halfwords.as_chunks_mut::<8>();
+    for group in groups {
+        for halfword in group {
+            *halfword = port.read();
+        }
+    }
+    for halfword in rest {
         *halfword = port.read();
     }
 }
