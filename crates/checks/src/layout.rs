@@ -63,7 +63,7 @@ pub fn could_be_a_chip(geometry: Geometry, marked: u32) -> bool {
     marked <= geometry.blocks() / BAD_ONE_IN
 }
 
-/// Cuts an image into the parts within which blocks may move round bad ones: its partitions, its loader slots, and
+/// Cuts an image into the parts within which blocks may move round bad ones: its partitions, its loader slots and splash, and
 /// what lies between. They come in the order for writing, so that nothing can start before all that it needs is there.
 pub fn parts(image: &mut dyn Chip, table: &Table, has_settings: bool) -> Vec<(Range<u32>, Role)> {
     let geometry = image.geometry();
@@ -71,7 +71,8 @@ pub fn parts(image: &mut dyn Chip, table: &Table, has_settings: bool) -> Vec<(Ra
     // Each loader slot is found at its own start, also if it is borrowed from the kernel's partition.
     let slots: Vec<_> = Place::find(image, table).into_iter().flatten().map(|slot| slot.range).collect();
     let settings_start = if has_settings { loader_area(geometry).end } else { FACTORY_PARAMETERS };
-    let ranges = areas().map(Area::range).chain(slots.iter().cloned());
+    let splash = stepstone_splash::Stored::find(image, table).map(|splash| splash.range);
+    let ranges = areas().map(Area::range).chain(slots.iter().cloned()).chain(splash);
     let edges = ranges.flat_map(|range| [range.start, range.end]).filter(|&edge| edge > FIXED_END);
     let edges: Vec<_> = edges.chain([settings_start, FIXED_END, geometry.size()]).collect();
 

@@ -27,10 +27,7 @@ errors! {
 }
 
 /// Checks a file's first piece and its length against the flash, and says where it goes.
-pub type Begin<'a> = &'a dyn Fn(&mut dyn Chip, &Settings, &[u8], u32) -> Result<Install, Failure>;
-
-/// Saves settings that belong to the new file.
-pub type Save<'a> = &'a dyn Fn(&mut dyn Chip, &Settings) -> Result<(), Failure>;
+pub type Begin<'a> = &'a dyn Fn(&mut dyn Chip, &mut Settings, &[u8], u32) -> Result<Install, Failure>;
 
 /// A file that has been read once.
 pub struct Checked<'a> {
@@ -81,12 +78,6 @@ impl<'a> Checked<'a> {
 
     /// Reads the file again, and writes it.
     pub fn write(&self, board: &mut Board, begin: Begin) -> Result<(), Failure> {
-        self.write_and(board, begin, &|_, _| Ok(()))
-    }
-
-    /// The same, with something to save once the old contents are gone.
-    pub fn write_and(&self, board: &mut Board, begin: Begin, save: Save) -> Result<(), Failure> {
-        let mut save = Some(save);
         let (mut install, mut installed, mut crcs) = (None, None, self.crcs.iter());
         self.origin.open(board, &mut |board, file| {
             let (buffer, chip) = (board.ram.get_mut(self.address, PIECE_SIZE as u32)?, board.flash.chip()?);
@@ -98,7 +89,7 @@ impl<'a> Checked<'a> {
                     Some(install) => install,
                     none => none.insert(begin(
                         chip,
-                        &board.settings,
+                        &mut board.settings,
                         &piece[..piece.len().min(self.length as usize)],
                         self.length,
                     )?),
@@ -106,7 +97,7 @@ impl<'a> Checked<'a> {
                 if installed.is_none() {
                     installed = watched(|watcher| install.write(chip, &mut board.settings, piece, watcher))?;
                 }
-                save.take().map_or(Ok(()), |save| save(chip, &board.settings))
+                Ok(())
             })
             .map(drop)
         })?;

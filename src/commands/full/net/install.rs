@@ -1,13 +1,13 @@
 //! `netinstall`, which takes a file system from a server to flash without holding all of it in RAM.
 
 use super::{Protocol, Served};
-use crate::board::{Board, console};
+use crate::board::Board;
 use crate::commands::full::incoming::pieces::Checked;
-use crate::commands::full::takeover;
+use crate::commands::full::{checks, takeover};
 use crate::commands::{Args, Command, Failure};
-use crate::{errors, println};
+use crate::errors;
 use alloc::boxed::Box;
-use stepstone_checks::{Delivery, QUESTION, Workspace, unpack_on_board};
+use stepstone_checks::Delivery;
 use stepstone_storage::install::Install;
 use stepstone_storage::partitions::Role;
 
@@ -41,19 +41,17 @@ fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
     let (settings, delivery) = (&Box::new(board.settings.clone()), &mut Delivery::default());
     let checked = Checked::new(board, &origin, boot_ram.start, (partition, settings), delivery)?;
-    let workspace =
-        &mut Workspace { room: board.ram.room(boot_ram.start)?, unpack: unpack_on_board, boot_ram };
+    let workspace = &mut checks::workspace(board.ram.room(boot_ram.start)?, boot_ram);
     let review = delivery.review(board.flash.chip()?, settings, workspace)?;
     takeover::confirm_erasing(board, area, area.size())?;
-    review.remarks.iter().for_each(|remark| println!("{}{}", remark.prefix(), remark));
-    if first == 0 && review.doubts().next().is_some() {
-        console::confirm(QUESTION)?;
-    }
+    checks::accept(&review, first != 0)?;
     takeover::before_installing(board, area)?;
-    review.apply(&mut board.settings)?;
-    checked.write_and(
-        board,
-        &|chip, settings, first, length| Ok(Install::check(chip, settings, partition, first, length)?),
-        &|chip, settings| Ok(review.save(chip, settings)?),
-    )
+    checked.write(board, &|chip, settings, first, length| {
+        review.apply(settings)?;
+        let mut install = Install::check(chip, settings, partition, first, length)?;
+        // The old root is marked as unfinished before the new one's settings are saved.
+        install.start(chip, settings)?;
+        review.save(chip, settings)?;
+        Ok(install)
+    })
 }
