@@ -27,6 +27,7 @@ fn main(chip: Peripherals) -> ! {
 
     let settings = board.load_settings(|chip, settings| full::takeover::examine(chip, settings, &full::FULL));
     full::trust::begin(board);
+    full::screen::show_splash(board);
     match board.from_small {
         Some(from_small) => log::show_full(from_small),
         None => log::show(board, full::FULL.loader, settings),

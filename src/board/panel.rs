@@ -1,4 +1,4 @@
-//! The keys and the LEDs, which each board has on other pins. The table is [`stepstone_storage::boards`].
+//! The keys, the LEDs and the backlight, which each board has on other pins. The table is [`stepstone_storage::boards`].
 
 use stepstone_hal::critical_section;
 use stepstone_hal::gpio::{self, Input, PinId, Port};
@@ -20,6 +20,14 @@ pub fn set_leds(model: &Model, pattern: u8) {
     for (bit, &led) in model.leds.iter().enumerate() {
         // SAFETY: interrupts are masked, and nothing else drives an LED's pin.
         critical_section::with(|_| unsafe { id(led).force(pattern >> bit & 1 == 0) });
+    }
+}
+
+/// Lights the LCD, on a board that has a pin of its own for that.
+pub fn light_backlight(model: &Model) {
+    if let Some(pin) = model.backlight {
+        // SAFETY: interrupts are masked, and on such a board the pin has no other job.
+        critical_section::with(|_| unsafe { id(pin).force(true) });
     }
 }
 

@@ -82,6 +82,20 @@ impl Ram {
         Span::new(self.bytes.as_ptr() as u32, self.bytes.len() as u32)
     }
 
+    /// Takes whole MiBs from the top of the free RAM, unless it has already, for a frame of so many bytes. Returns
+    /// where that starts.
+    pub fn keep_for_screen(&mut self, bytes: usize) -> usize {
+        let start = small_loaders().start - bytes.next_multiple_of(MIB);
+        let length = self.bytes.len().min(start - layout::sdram().start);
+        self.bytes = &mut core::mem::take(&mut self.bytes)[..length];
+        start
+    }
+
+    /// What Linux may have: all of SDRAM, or what lies below a frame that the LCD is showing.
+    pub fn for_linux(&self) -> Span {
+        if self.free().end as usize == small_loaders().start { all() } else { self.free() }
+    }
+
     /// `length` bytes from `address`, to read.
     pub fn get(&self, address: u32, length: u32) -> Result<&[u8], OutOfRam> {
         Ok(&self.bytes[self.offsets(address, length)?])

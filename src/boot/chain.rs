@@ -19,7 +19,8 @@ pub const HOW_TO_GET_IT: &str =
     "run stepstone flash loader, or loady stepstone-full.bin and type install loader";
 
 /// The settings that only the full loader obeys.
-const FULL_SETTINGS: [&str; 5] = ["preboot", "bootretry", "bootstopkey", "bootstopkeysha256", "trusted_key"];
+const FULL_SETTINGS: [&str; 6] =
+    ["panel", "preboot", "bootretry", "bootstopkey", "bootstopkeysha256", "trusted_key"];
 
 /// A full loader that this small one may start.
 struct Copy {

@@ -75,8 +75,18 @@ pub fn check_root(board: &mut Board) -> Result<(), Error> {
     }
 }
 
-/// One pass from the chip to the kernel's final place: ECC, CRC and unpacking all happen on the way.
+/// Loads the kernel in `area`. Only DMA's part in a failure is worth another try.
 pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
+    loop {
+        match read_once(board, area) {
+            Err(_) if board.flash.chip()?.give_up_dma() => println!("Trying again without DMA"),
+            outcome => return outcome,
+        }
+    }
+}
+
+/// One pass from the chip to the kernel's final place: ECC, CRC and unpacking all happen on the way.
+fn read_once(board: &mut Board, area: Area) -> Result<Kernel, Error> {
     let companions = Companions { device_tree: read_device_tree(board)?, ..Companions::default() };
     println!("Reading the kernel at NAND {}", Hex(area.start));
     let (chip, ram) = (board.flash.chip()?, &mut board.ram);

@@ -2,8 +2,8 @@
 
 use super::stop::last_chance;
 use super::{Error, guard, program};
+use crate::board::Board;
 use crate::board::console::{self, Hex};
-use crate::board::{Board, ram};
 use crate::println;
 use stepstone_formats::image::uimage::Contents;
 use stepstone_formats::linux::COMMAND_LINE_MAX;
@@ -43,7 +43,8 @@ pub fn boot(board: &mut Board, kernel: Kernel, slot: Option<Slot>) -> Result<(),
 
 /// Writes the ATAGs or fills in the device tree.
 pub fn prepare(board: &mut Board, kernel: Kernel, command_line: &CommandLine) -> Result<Start, Error> {
-    Ok(kernel.prepare(&mut board.ram.memory(), ram::all(), &command_line.0)?)
+    let all = board.ram.for_linux();
+    Ok(kernel.prepare(&mut board.ram.memory(), all, &command_line.0)?)
 }
 
 /// Enters Linux, with the watchdog running if it is on trial. It returns only to fail.

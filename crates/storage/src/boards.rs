@@ -26,6 +26,8 @@ pub struct Model {
     pub keys: [Pin; 2],
     /// Its LEDs, which are lit when low.
     pub leds: &'static [Pin],
+    /// A pin that must be high to light its LCD, besides the panel's own power pin.
+    pub backlight: Option<Pin>,
 }
 
 impl Model {
@@ -57,6 +59,7 @@ pub static MINI2440: Model = Model {
     mtdparts: None,
     keys: [Pin(b'G', 0), Pin(b'G', 3)],
     leds: LEDS_ON_PORT_B,
+    backlight: None,
 };
 
 /// 100ask's board.
@@ -67,6 +70,7 @@ pub static JZ2440: Model = Model {
     mtdparts: Some("mtdparts=nand:256k(bootloader),128k(params),2m(kernel),-(root)"),
     keys: [Pin(b'F', 0), Pin(b'F', 2)],
     leds: &[Pin(b'F', 4), Pin(b'F', 5), Pin(b'F', 6)],
+    backlight: Some(Pin(b'B', 0)),
 };
 
 /// EmbedSky's board.
@@ -77,6 +81,7 @@ pub static TQ2440: Model = Model {
     mtdparts: Some("mtdparts=nand:256k(bios),3m@2m(kernel),-(root)"),
     keys: [Pin(b'F', 1), Pin(b'F', 4)],
     leds: LEDS_ON_PORT_B,
+    backlight: None,
 };
 
 /// Every board.

@@ -3,7 +3,9 @@
 use super::port;
 use crate::board::watchdog;
 use crate::{errors, print, println};
+use core::cell::Cell;
 use portable_atomic::{AtomicBool, Ordering::Relaxed};
+use stepstone_hal::critical_section::{self, Mutex};
 use stepstone_hal::time::Instant;
 use stepstone_io::text::CTRL_C;
 use stepstone_shell::QUESTION;
@@ -58,6 +60,16 @@ pub fn confirm(question: &str) -> Result<(), Stopped> {
     if matches!(&answer[..], b"y" | b"yes") { Ok(()) } else { Err(Stopped::NotConfirmed) }
 }
 
+/// Shows a step's name and how many percent of it are done, somewhere else than on the console.
+pub type Mirror = fn(&str, u32);
+
+static MIRROR: Mutex<Cell<Option<Mirror>>> = Mutex::new(Cell::new(None));
+
+/// Has all progress shown by `mirror` too, and returns the one before.
+pub fn mirror_progress(mirror: Option<Mirror>) -> Option<Mirror> {
+    critical_section::with(|cs| MIRROR.borrow(cs).replace(mirror))
+}
+
 /// Shows how far slow work has come, on a line that the next message replaces.
 pub struct Progress<'a> {
     label: &'a str,
@@ -76,7 +88,12 @@ impl<'a> Progress<'a> {
         if self.due.has_passed() {
             *self = Self::new(self.label, self.total);
             match done.checked_div(self.total.div_ceil(100)) {
-                Some(percent) => print!("{} {}%", self.label, percent),
+                Some(percent) => {
+                    print!("{} {}%", self.label, percent);
+                    if let Some(mirror) = critical_section::with(|cs| MIRROR.borrow(cs).get()) {
+                        mirror(self.label, percent);
+                    }
+                }
                 None => print!("{} {} KiB", self.label, done / 1024),
             }
             PROGRESS_SHOWN.store(!super::SILENT.load(Relaxed), Relaxed);

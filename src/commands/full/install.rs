@@ -2,7 +2,7 @@
 
 use super::checks::{self, Checked};
 use super::loader_slots::confirm_giving_way;
-use super::{nor, takeover};
+use super::{nor, screen, takeover};
 use crate::board::Board;
 use crate::commands::watch::watched;
 use crate::commands::{Args, Command, Failure, loader};
@@ -32,12 +32,13 @@ struct UnderWay {
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "install",
-    usage: "install loader [self] [small]\ninstall nor [self]\ninstall kernel self\ninstall program [ADDRESS]\ninstall [-f] PARTITION [TOTAL|more]",
+    usage: "install loader [self] [small]\ninstall nor [self]\ninstall kernel self\ninstall program [ADDRESS]\ninstall splash\ninstall [-f] PARTITION [TOTAL|more]",
     help: "check the file just downloaded, then erase, write and verify\n\
            With self, or with nothing downloaded, the running loader installs itself.\n\
            install kernel self rewrites the stored kernel, with ECC and a checksum.\n\
            The full loader goes to the idle loader slot; small brings block 0 up to date too.\n\
            A flat program takes the kernel's place, and starts at ADDRESS, or else at 30000000.\n\
+           A splash is a BMP file for the LCD that the setting panel names.\n\
            nand_ecc, machid and bootargs follow from the files, unless you have set them.\n\
            -f takes a file that may not boot without asking.\n\
            A root larger than RAM comes in pieces: the first with TOTAL, the others with more.",
@@ -48,6 +49,10 @@ fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let forced = args.get(0) == Some("-f");
     let (first, name) = (usize::from(forced), args.word(forced.into())?);
     board.script.guard.allow_writing()?;
+    if name == stepstone_splash::NAME {
+        args.at_most(first + 1)?;
+        return screen::install_splash(board, checks::intact_download(board)?);
+    }
     if forced && !board.partition(name).is_ok_and(|area| area.role != Role::Loader) {
         return Err(args.misuse());
     }

@@ -19,13 +19,18 @@ fn touched(board: &mut Board, range: &Range<u32>) -> Result<([Option<Stored>; 2]
     Ok((Place::in_the_way(board.flash.chip()?, &table, range), lender.map(|area| area.start)))
 }
 
-/// Asks before a kernel that takes `range` overwrites a slot.
+/// Asks before a kernel that takes `range` overwrites a slot, or the splash.
 pub fn confirm_giving_way(board: &mut Board, range: &Range<u32>) -> Result<(), Failure> {
     if let ([Some(_), _] | [_, Some(_)], _) = touched(board, range)? {
         println!(
             "This kernel needs room that the full loader has borrowed; the small loader can boot it alone."
         );
         console::confirm("Overwrite that loader slot?")?;
+    }
+    let table = Table::of(&board.settings, board.flash.geometry())?;
+    let splash = stepstone_splash::Stored::find(board.flash.chip()?, &table);
+    if splash.is_some_and(|splash| range.contains(&splash.range.start)) {
+        console::confirm("This needs the room of the splash. Overwrite that?")?;
     }
     Ok(())
 }

@@ -19,6 +19,7 @@ mod nor;
 mod nor_sectors;
 mod packing;
 mod report;
+pub mod screen;
 mod script;
 pub mod sd;
 mod serial;
@@ -52,7 +53,7 @@ pub static FULL: Commands = Commands {
         ("Settings", &[settings::COMMANDS, &[settings::SAVE], env::COMMANDS, takeover::COMMANDS]),
         ("Scripts", &[script::COMMANDS, &[system::SLEEP]]),
         ("Memory", &[memory::COMMANDS, memory::modify::COMMANDS, fdt::COMMANDS]),
-        ("System", &[system::COMMANDS, menu::COMMANDS, report::COMMANDS]),
+        ("System", &[system::COMMANDS, screen::COMMANDS, menu::COMMANDS, report::COMMANDS]),
     ],
     instead: foreign::INSTEAD,
     how_to_get_more: None,

@@ -93,7 +93,9 @@ fn most_transfers_with(fault: Fault) -> usize {
         let starts = |access: &&RegisterAccess| {
             access.address == DMASKTRIG0 && access.written && access.value & ON != 0
         };
-        board.take_trace().iter().filter(starts).count()
+        let transfers = board.take_trace().iter().filter(starts).count();
+        assert!(transfers <= file.len() / part.page_size() + 2, "{form}: DMA brought some pages twice");
+        transfers
     };
     PARTS
         .into_iter()
@@ -108,4 +110,12 @@ fn a_dma_that_stalls_is_left_off_and_the_core_reads_that_page_again() {
     assert_eq!(most_transfers_with(Fault::DmaStall(0)), 1);
     // A small page is 32 bursts.
     assert_eq!(most_transfers_with(Fault::DmaStall(5 * 32 + 7)), 6);
+}
+
+#[test]
+fn a_kernel_that_dma_has_garbled_is_read_again_without_it() {
+    // With every burst wrong, and with so few that ECC takes some for flipped bits and mends them wrongly.
+    for bursts in [1, 1000] {
+        assert!(most_transfers_with(Fault::DmaGarble(bursts)) > 0);
+    }
 }

@@ -12,6 +12,7 @@ mod limits;
 mod loaders;
 mod phases;
 mod runtime;
+mod splash;
 mod table;
 
 use anyhow::{Context, Result};
@@ -61,6 +62,7 @@ enum Part {
     Zimage,
     Sensitivity,
     StartUp,
+    Splash,
     Commands,
     Serial,
     Cables,
@@ -109,6 +111,7 @@ fn main() -> Result<()> {
             Part::StartUp => {
                 boots::start_up(report, loaders).and_then(|()| boots::ceiling(report, &loaders[0]))?
             }
+            Part::Splash => splash::measure(report)?,
             Part::Commands => commands::measure(report, linux, false)?,
             Part::Serial => cables::serial(report, linux)?,
             Part::Cables => cables::network_and_card(report, loaders, with_ext2.as_ref(), linux)?,

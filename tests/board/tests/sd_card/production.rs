@@ -172,3 +172,31 @@ fn a_splash_is_checked_with_the_rest_and_gets_a_partition_in_a_new_layout() {
     assert!(board.command("mtdparts").contains("splash"));
     assert!(board.nand().data(127 << 20, 1 << 20).windows(6).any(|name| name == b"splash"));
 }
+
+#[test]
+fn the_lcd_shows_an_installs_progress_and_how_it_ended() {
+    let (kernel, ini) = (kernels::zimage(3 << 20), &b"panel = w35\nkernel = k"[..]);
+    let mut board = blank();
+    insert(&mut board, &[("stepstone.ini", ini), ("k", &kernel)]);
+    board.power_cycle_from(BootSwitch::Nor);
+    let mut failing = board.clone();
+    board.wait_for("Writing");
+    board.wait_for("Writing");
+    let screen = board.screen();
+    let done = (0..screen.width).filter(|&x| screen.pixel(x, 120) == [0xFF; 3]).count();
+    assert!((10..270).contains(&done), "{done} of the bar's 280 pixels are white");
+    board.wait_for_prompt();
+    assert!(matches!(board.screen().pixel(0, 0), [0, 1..=255, 0]), "green");
+
+    insert(&mut failing, &[("stepstone.ini", ini)]);
+    failing.wait_for_prompt();
+    assert!(matches!(failing.screen().pixel(0, 0), [1..=255, 0, 0]), "red");
+}
+
+#[test]
+fn a_controller_that_faults_every_replys_crc_still_reads_the_card() {
+    let (kernel, mut board) = (kernels::zimage(100_000), blank());
+    board.spoil_sd_reply_checks();
+    installs(&mut board, &[("stepstone.ini", b"kernel = k"), ("k", &kernel)]);
+    assert!(board.entry().runs(&kernel));
+}

@@ -9,6 +9,7 @@ use super::slot;
 use crate::board::Board;
 use crate::boot::stop;
 use crate::commands::Failure;
+use crate::commands::full::screen::progress;
 use crate::commands::start::boot_from_ram;
 use crate::error::Text;
 use crate::{errors, println};
@@ -18,6 +19,7 @@ use stepstone_disk::plan::{self, Action, Plan};
 use stepstone_disk::{self as disk, Kind, Volume, partitions};
 use stepstone_formats::image::uimage::Contents;
 use stepstone_formats::load::{self, Companions, Span};
+use stepstone_hal::lcd::Panel;
 use stepstone_io::sectors;
 
 /// Where the install file is looked for: under our name, then where Superboot has it.
@@ -97,6 +99,11 @@ fn obey(board: &mut Board, volume: &Volume, path: &str, asked: Option<Action>) -
             return run(board, &job);
         }
         signal::working(board.settings.board());
+        // A new board learns of its panel from this very file.
+        let named = plan.settings.iter().find(|(name, _)| name == "panel").map(|(_, value)| value.as_str());
+        if let Some(panel) = named.or(board.settings.get("panel")).and_then(Panel::named) {
+            progress::working(board, panel);
+        }
         match &plan.image {
             Some(name) => image::install(board, &job, name),
             None => system::install(board, &job),
@@ -105,6 +112,7 @@ fn obey(board: &mut Board, volume: &Volume, path: &str, asked: Option<Action>) -
         Ok(())
     });
     if asked != Some(Action::Run) {
+        progress::finished(outcome.is_ok());
         signal::finished(
             board.settings.board(),
             outcome.is_ok(),
