@@ -37,7 +37,7 @@ fn run() -> Result<ExitCode, Box<dyn Error>> {
                 write_output(Path::new(&format!("{folder}/{name}.bin")), flat)?;
             }
             println!("{folder}/stepstone.bin, the small loader: {}", small.summary()?);
-            println!("{folder}/stepstone-full.bin, that and the full loader: {}", full.summary()?);
+            println!("{folder}/stepstone-full.bin adds the full loader: {}", full.summary()?);
             Ok(ExitCode::SUCCESS)
         }
         _ => Err(USAGE.into()),
