@@ -194,11 +194,11 @@ pub fn ceiling(report: &mut Report, ours: &Loader) -> Result<()> {
 /// Reset to `main` and to the prompt, with the size of each loader.
 pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
     let note = "Milliseconds, with a key held. A prompt counts when its last character has crossed the line at \
-                115200 baud, after the boot log.";
+                115200 baud, after the boot log. The answer is to `version`, typed at that prompt.";
     report.table(
         "Reset to the prompt",
         note,
-        &["Loader", "To the Rust main", "To the prompt", "Stepstone is"],
+        &["Loader", "To the Rust main", "To the prompt", "To a first answer", "Stepstone is"],
     );
     let main = firmware().symbol("stepstone_main").expect("the loader has a main");
     let mut first = None;
@@ -209,8 +209,12 @@ pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
         board.run(&Until::after(Duration::from_secs(1)).pc(main))?;
         let to_main = board.now();
         board.wait_for(PROMPT);
-        first.get_or_insert(board.now());
-        report.row(&[format!("Stepstone from {name}"), ms(to_main), ms(board.now()), String::new()]);
+        let to_prompt = board.now();
+        first.get_or_insert(to_prompt);
+        board.send("version\r");
+        board.wait_for(PROMPT);
+        let times = [to_main, to_prompt, board.now()].map(ms);
+        report.row(&[&[format!("Stepstone from {name}")], &times[..], &[String::new()]].concat());
     }
     for loader in loaders.iter().filter(|loader| matches!(loader.habit, Habit::UBoot | Habit::Barebox(_))) {
         let mut board = loader.setup(Conditions::USUAL).start();
@@ -222,7 +226,13 @@ pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
         expect(&mut board, COUNTDOWN)?;
         let time = board.now() - reset;
         let ratio = times(time, first.unwrap_or_default());
-        report.row(&[format!("{}, to its countdown", loader.name), String::new(), ms(time), ratio]);
+        report.row(&[
+            format!("{}, to its countdown", loader.name),
+            String::new(),
+            ms(time),
+            String::new(),
+            ratio,
+        ]);
     }
     Ok(())
 }

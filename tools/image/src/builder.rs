@@ -135,7 +135,8 @@ impl<C: Chip> Builder<C> {
         let (area, order) = (self.free_area(partition)?, self.settings.ecc_order()?);
         let mut pieces = file.pieces(PIECE_SIZE);
         let first = pieces.next().transpose()?.unwrap_or_default();
-        let mut install = Install::check_area(&mut self.image, area, order, &first, file.length())?;
+        let mut install =
+            Install::check_area(&mut self.image, area, order, &first, file.length())?.off_board();
         for piece in [Ok(first)].into_iter().chain(pieces) {
             install.write(&mut self.image, &mut self.settings, &piece?, &mut |_| true)?;
         }
@@ -147,7 +148,7 @@ impl<C: Chip> Builder<C> {
         let area = self.free_area(partition)?;
         let total = u32::try_from(file.len()).unwrap_or(u32::MAX);
         let mut install =
-            Install::check_area(&mut self.image, area, self.settings.ecc_order()?, file, total)?;
+            Install::check_area(&mut self.image, area, self.settings.ecc_order()?, file, total)?.off_board();
         install.write(&mut self.image, &mut self.settings, file, &mut |_| true)?;
         Ok(self)
     }
