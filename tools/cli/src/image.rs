@@ -37,6 +37,9 @@ pub struct Image {
     /// A zImage, uImage, FIT image or raw Image; the kernel is stored in the form that boots fastest
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
+    /// A flat program to start in place of a kernel; the address is hexadecimal [default: 30000000]
+    #[arg(long, value_name = "FILE[@ADDRESS]", conflicts_with = "kernel")]
+    program: Option<PathBuf>,
     /// An initrd or initramfs, which joins the kernel in a multi-file uImage
     #[arg(long, value_name = "FILE", requires = "kernel")]
     initrd: Option<PathBuf>,
@@ -148,7 +151,11 @@ impl Image {
         builder.follow(&review, is_ours)?;
 
         builder.loader(&loader).context("--loader")?;
+        let flat = self.program.as_deref().map(crate::program::as_kernel).transpose()?;
         for slot in slots {
+            if let Some(flat) = &flat {
+                builder.install(&format!("kernel{slot}"), flat).context("--program")?;
+            }
             if let Some((kernel, path)) = kernel.as_ref().zip(self.kernel.as_deref()) {
                 let put = if is_bare { Builder::write } else { Builder::install };
                 put(builder, &format!("kernel{slot}"), kernel).with_context(|| about("--kernel", path))?;
