@@ -36,7 +36,9 @@ impl Desk {
     }
 
     fn boot_to_shell(&self, page: &Page, image: &str) {
-        let text = format!("stepstone run --nand {image} --until 'linux# ' --limit 60");
+        // Linux 6.1 breaks this one rule on small pages.
+        let text =
+            format!("stepstone run --nand {image} --relax nand-read-ahead --until 'linux# ' --limit 60");
         let log = self.run(page, &Block { fence: String::new(), text });
         let complaints = [
             "ECC error",
