@@ -220,6 +220,8 @@ fn examine_area(
             }
             Holds::Kernel(described)
         }
+        // The full loader may have borrowed the end of a partition that has no kernel yet.
+        (Role::Kernel, Kind::Blank) => Holds::Blank,
         (role, kind) => {
             if role == Role::Kernel {
                 problems.push(format!("it is {}, and not a kernel that can be booted", kind.name()));
