@@ -80,7 +80,10 @@ pub(crate) fn check_with(file: &[u8], request: Request, digests: &Digests) -> Re
     let configurations = only_child(tree.root(), "configurations")?.ok_or(Error::NotAFit)?;
     let name = request.configuration.or(text(configurations, "default")).ok_or(Error::NoConfiguration)?;
     let configuration = only_child(configurations, name)?.ok_or(Error::NoConfiguration)?;
-    if let Some(name) = UNSUPPORTED.into_iter().find(|name| configuration.property(name).is_some()) {
+    // `mkimage -f auto` names the kernel under `loadables` too.
+    let kernel = configuration.property(Role::Kernel.name());
+    let asks_for_more = |name: &&str| configuration.property(name).is_some_and(|image| Some(image) != kernel);
+    if let Some(name) = UNSUPPORTED.into_iter().find(asks_for_more) {
         return Err(Error::Unsupported(name));
     }
 

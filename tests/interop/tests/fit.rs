@@ -75,7 +75,7 @@ fn an_image_that_could_not_boot_is_refused_by_the_host_with_the_reason() {
         (kernels::zimage(5000), "--trust keys/ours.crt", "whose configuration is signed"),
         (genuine.clone(), "--trust keys/theirs.crt", "signature is wrong"),
         (genuine.clone(), "--trust keys/ours.key", "private key"),
-        (genuine.clone(), "--trust keys/ours.crt --initrd kernel", "FIT image"),
+        (genuine.clone(), "--trust keys/ours.crt --initrd image.its", "FIT image"),
         (genuine[..genuine.len() - 2000].to_vec(), "", "cut short"),
         (shop.fit(&no_hash, ""), "", "needs a sha256 hash"),
         (shop.fit(&its.replace("0x3000", "0x8000"), ""), "", "outside free RAM"),
