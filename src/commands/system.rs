@@ -5,9 +5,7 @@ use crate::board::console;
 use crate::boot::{guard, log};
 use crate::commands::{Args, Command, Failure};
 use crate::{print, println};
-use stepstone_hal::time::Instant;
 use stepstone_hal::watchdog;
-use stepstone_io::number::milliseconds;
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -26,14 +24,6 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "version", usage: "version", help: "print the loader's version", run: version },
     Command { name: "reset", usage: "reset", help: "restart the board", run: reset },
 ];
-
-/// Only the full loader has it.
-pub const SLEEP: Command = Command {
-    name: "sleep",
-    usage: "sleep SECONDS",
-    help: "wait, for example 2 or 0.25 seconds",
-    run: sleep,
-};
 
 fn help(_: &mut Board, args: &Args) -> Result<(), Failure> {
     const NAME_COLUMN: usize = 11;
@@ -72,16 +62,6 @@ fn echo(_: &mut Board, args: &Args) -> Result<(), Failure> {
 fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.word(0)?;
     args.from(0).try_for_each(|name| args.shell.run_variable(board, name))
-}
-
-fn sleep(_: &mut Board, args: &Args) -> Result<(), Failure> {
-    args.at_most(1)?;
-    let deadline = Instant::now().plus_ms(milliseconds(args.word(0)?).ok_or_else(|| args.misuse())?);
-    while !deadline.has_passed() {
-        console::check_interrupt()?;
-        console::sleep();
-    }
-    Ok(())
 }
 
 fn version(_: &mut Board, args: &Args) -> Result<(), Failure> {

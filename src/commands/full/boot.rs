@@ -1,11 +1,12 @@
 //! Commands that start a kernel or a program from RAM.
 
+use super::from_ram::{boot_configuration, boot_from_ram, known_length};
 use super::healing;
 use super::memory::copy_to_ram;
 use crate::board::console::Hex;
 use crate::board::{Board, ram};
 use crate::boot::{self, program};
-use crate::commands::start::{self, boot_configuration, boot_from_ram, known_length};
+use crate::commands::start;
 use crate::commands::{Args, Command, Failure};
 use crate::{errors, print, println};
 use stepstone_fit as fit;

@@ -8,6 +8,7 @@ mod fdt;
 mod flash;
 mod flash_info;
 mod foreign;
+mod from_ram;
 pub mod healing;
 mod incoming;
 mod install;
@@ -23,6 +24,7 @@ pub mod screen;
 mod script;
 pub mod sd;
 mod serial;
+mod sleep;
 mod slot;
 pub mod takeover;
 pub mod trust;
@@ -51,7 +53,7 @@ pub static FULL: Commands = Commands {
         ),
         ("Flash", &[install::COMMANDS, flash::COMMANDS, nor::COMMANDS, nor_sectors::COMMANDS]),
         ("Settings", &[settings::COMMANDS, &[settings::SAVE], env::COMMANDS, takeover::COMMANDS]),
-        ("Scripts", &[script::COMMANDS, &[system::SLEEP]]),
+        ("Scripts", &[script::COMMANDS, sleep::COMMANDS]),
         ("Memory", &[memory::COMMANDS, memory::modify::COMMANDS, fdt::COMMANDS]),
         ("System", &[system::COMMANDS, screen::COMMANDS, menu::COMMANDS, report::COMMANDS]),
     ],

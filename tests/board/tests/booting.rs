@@ -37,7 +37,7 @@ fn variables_are_the_same_from_nor_and_nand_cold_and_warm() {
 
 #[test]
 fn started_by_another_loader_it_says_so_and_installs_itself() {
-    for address in [0x3000_0000, 0x3000_8000, 0x3200_0000, 0x33F8_0000] {
+    for address in [0x3000_0000, 0x3000_8000, 0x3200_0000, 0x33E4_0000, 0x33F0_0000] {
         let mut board = Setup::default().in_ram(address).start();
         assert!(board.wait_for_prompt().contains("from RAM"));
         board.confirm("install loader");

@@ -170,7 +170,7 @@ fn a_slip_is_refused_with_its_reason_and_writes_no_file() {
         ("--kernel zImage --initrd huge", "too big"),
         ("--set mtdparts=nand:99m@1m(kernel) --kernel zImage --initrd large", "no room in RAM"),
         ("--set nand_ecc=bch", "soft or hard"),
-        ("--set mtdparts=nand:1m(loader),-(root)", "clashes with the loader"),
+        ("--set mtdparts=nand:128k(loader),-(root)", "starts below 0x60000"),
         ("--set mtdparts=nand:128k@1m(kernel) --kernel zImage", "too big"),
         ("--chip k9x", "k9f1208"),
     ] {
