@@ -83,7 +83,7 @@ fn foreign_images_are_refused_by_name() {
         ("-C none -A mips", "not for this processor"),
         ("-C lzma", "use none, gzip or lz4"),
         ("-C none -T filesystem", "wrong type"),
-        ("-C gzip", "packed data is damaged"),
+        ("-C gzip", "use mkimage -C none"),
         ("-C none -e 30108000", "entry 30108000"),
     ] {
         board.download(&shop.make(&format!("mkimage {KERNEL} {options} -d Image out")));
