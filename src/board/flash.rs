@@ -4,7 +4,6 @@ use core::mem::MaybeUninit;
 use stepstone_hal::dma::Dma;
 use stepstone_hal::nand::{Ahead, Landing, Nand};
 use stepstone_hal::peripherals::{DmaUnit, NandUnit};
-use stepstone_hal::time::TimedOut;
 use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
 
 /// The NAND chip, or why there is none. A board started from NOR or RAM works without it.
@@ -27,7 +26,13 @@ impl Flash {
         // SAFETY: `probe` took both tokens, and the driver that this replaces is not used again.
         self.0 = unsafe {
             let ahead = Ahead::new(Dma::new(DmaUnit::steal(0)), &mut *landing);
-            Nand::probe().map(|nand| Driver { nand, ahead, dma: DmaUse::NotYet, page: Page(0) })
+            Nand::probe().map(|nand| Driver {
+                nand,
+                ahead,
+                dma: DmaUse::NotYet,
+                has_landed: false,
+                page: Page(0),
+            })
         };
     }
 
@@ -49,6 +54,8 @@ pub struct Driver {
     nand: Nand,
     ahead: Ahead,
     dma: DmaUse,
+    /// Whether `ahead` holds a page that nobody has taken yet.
+    has_landed: bool,
     /// The page last asked for.
     page: Page,
 }
@@ -82,15 +89,18 @@ impl Driver {
     fn idle(&mut self) -> &mut Nand {
         if self.ahead.is_started() {
             // A transfer that hangs is stopped, and nobody wants its data.
-            _ = self.ahead.finish();
+            _ = self.ahead.finish(&mut self.nand);
         }
+        self.has_landed = false;
         &mut self.nand
     }
-}
 
-#[inline(never)]
-fn start_read(nand: &mut Nand, page: Page) -> Result<(), Error> {
-    nand.start_read(page)
+    #[inline(never)]
+    fn ask_for(&mut self, page: Option<Page>) -> Result<(), Error> {
+        let Some(page) = page else { return Ok(()) };
+        self.page = page;
+        self.nand.start_read(page)
+    }
 }
 
 impl Chip for Driver {
@@ -100,8 +110,8 @@ impl Chip for Driver {
 
     #[inline(never)]
     fn start_read(&mut self, page: Page) -> Result<(), Error> {
-        self.page = page;
-        start_read(self.idle(), page)
+        self.idle();
+        self.ask_for(Some(page))
     }
 
     fn finish_read(&mut self, buffer: &mut PageBuffer) -> Result<(), Error> {
@@ -110,29 +120,31 @@ impl Chip for Driver {
 
     #[inline(never)]
     fn read_on(&mut self, buffer: &mut PageBuffer, next: Option<Page>) -> Result<(), Error> {
-        let landed = match self.ahead.is_started().then(|| self.ahead.finish()) {
-            Some(Ok(words)) => words,
-            Some(Err(TimedOut)) => {
-                // The chip is somewhere in the middle of the page.
-                self.dma = DmaUse::GivenUp;
-                start_read(&mut self.nand, self.page)?;
-                &[]
-            }
-            None => &[],
-        };
-        self.nand.finish_read_from(landed.len(), buffer)?;
-        if let Some(next) = next {
-            self.page = next;
-            start_read(&mut self.nand, next)?;
+        self.land(next)?;
+        if core::mem::take(&mut self.has_landed) {
+            self.ahead.copy(&self.nand, buffer);
+            return Ok(());
         }
-        if !landed.is_empty() {
-            buffer.data_words[..landed.len()].copy_from_slice(landed);
+        self.nand.finish_read(buffer)?;
+        self.ask_for(next)
+    }
+
+    #[inline(never)]
+    fn land(&mut self, next: Option<Page>) -> Result<(), Error> {
+        if !self.ahead.is_started() {
+            return Ok(());
         }
-        Ok(())
+        self.has_landed = self.ahead.finish(&mut self.nand).is_ok();
+        if self.has_landed {
+            return self.ask_for(next);
+        }
+        // The chip is somewhere in the middle of the page.
+        self.dma = DmaUse::GivenUp;
+        self.ask_for(Some(self.page))
     }
 
     fn read_ahead(&mut self) -> Result<(), Error> {
-        if self.dma == DmaUse::GivenUp {
+        if self.dma == DmaUse::GivenUp || self.ahead.is_started() {
             return Ok(());
         }
         self.dma = DmaUse::Used;

@@ -52,6 +52,10 @@ impl Source for Section<'_> {
         self.source.expect_slow_use(slow)
     }
 
+    fn make_way(&mut self) -> Result<(), Error> {
+        self.source.make_way()
+    }
+
     fn read_piece(&mut self, into: &mut [u8]) -> Result<usize, Error> {
         let Some(crc) = self.crc.as_mut().filter(|_| self.ahead == 0 && self.left != 0) else {
             return copy_piece(self, into);

@@ -17,6 +17,12 @@ pub trait Source {
         Ok(())
     }
 
+    /// Says, during slow use, that this piece is all but used and the caller now needs the bus. It returns once
+    /// the source has no use for that.
+    fn make_way(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Fills the start of `into` from the next piece, and returns how far.
     fn read_piece(&mut self, into: &mut [u8]) -> Result<usize, Error> {
         copy_piece(self, into)

@@ -68,7 +68,7 @@ pub trait Chip {
     fn geometry(&self) -> Geometry;
 
     /// Asks for a page and returns at once, so that the caller can work while the chip fetches it.
-    /// Any operation other than the next three abandons the read.
+    /// Any operation other than the next four abandons the read.
     fn start_read(&mut self, page: Page) -> Result<(), Error>;
 
     /// Takes the page last asked for, with its spare bytes.
@@ -82,6 +82,12 @@ pub trait Chip {
 
     /// Lets the page last asked for also leave the chip while the caller works, if that can be done.
     fn read_ahead(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Waits for the page of a [`Chip::read_ahead`], and asks for `next` at once. The page is kept for the
+    /// [`Chip::read_on`] that follows, which must name the same `next`.
+    fn land(&mut self, _next: Option<Page>) -> Result<(), Error> {
         Ok(())
     }
 

@@ -22,6 +22,8 @@ pub struct Reader<'a> {
     geometry: Geometry,
     protection: Option<Protection>,
     slow_caller: bool,
+    /// Whether the chip was asked for the page after `fetching` while the caller still worked.
+    made_way: bool,
     chip: &'a mut dyn Chip,
     range: Range<u32>,
     /// The page that the chip is fetching.
@@ -61,6 +63,7 @@ impl<'a> Reader<'a> {
             repaired: 0,
             on_repair: None,
             slow_caller: false,
+            made_way: false,
             buffer: PageBuffer::erased(),
         }
     }
@@ -119,14 +122,21 @@ impl<'a> Reader<'a> {
         if next.is_none() {
             self.fetch_next()?;
         }
+        // The repair fills the time that the chip takes to fetch, unless the caller has filled it.
+        if core::mem::take(&mut self.made_way) {
+            self.read_ahead()?;
+        }
         match self.repair()? {
             Some(0) => {}
             flipped => self.take_note(flipped)?,
         }
-        if self.slow_caller && self.fetching.is_some() {
-            self.chip.read_ahead()?;
-        }
+        self.read_ahead()?;
         Ok(Some((page, &self.buffer)))
+    }
+
+    #[inline(always)]
+    fn read_ahead(&mut self) -> Result<(), Error> {
+        if self.slow_caller && self.fetching.is_some() { self.chip.read_ahead() } else { Ok(()) }
     }
 
     fn fetch_next(&mut self) -> Result<(), Error> {
@@ -242,5 +252,10 @@ impl Source for Reader<'_> {
             self.resume()?;
         }
         Ok(())
+    }
+
+    fn make_way(&mut self) -> Result<(), source::Error> {
+        self.made_way = true;
+        Ok(self.chip.land(self.walk.peek_in_block())?)
     }
 }

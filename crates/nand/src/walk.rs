@@ -81,14 +81,14 @@ impl<'a> Walk<'a> {
 
     /// The next page, if the chip need not be asked about its block.
     #[inline(always)]
+    pub(crate) fn peek_in_block(&self) -> Option<Page> {
+        (self.pages.start < self.pages.end).then_some(Page(self.pages.start))
+    }
+
+    /// Moves on to that page.
+    #[inline(always)]
     pub(crate) fn next_in_block(&mut self) -> Option<Page> {
-        let page = self.pages.start;
-        if page < self.pages.end {
-            self.pages.start += 1;
-            Some(Page(page))
-        } else {
-            None
-        }
+        self.peek_in_block().inspect(|_| self.pages.start += 1)
     }
 
     pub(crate) fn next_page(&mut self, chip: &mut dyn Chip) -> Result<Option<Page>, Error> {

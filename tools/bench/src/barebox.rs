@@ -67,6 +67,8 @@ pub fn install(board: &mut Board, conditions: Conditions, form: Form, kernel: &[
     let mut pages = kernel.to_vec();
     pages.resize(kernel.len().next_multiple_of(conditions.part.page_size()), 0xFF);
     board.put(LINUX_ADDRESS, &pages);
+    let bootargs = conditions.bootargs.map(|line| format!("global linux.bootargs.base=\"{line}\"; "));
+    let script = bootargs.unwrap_or_default() + &form.script(pages.len());
     enter(
         board,
         &[
@@ -74,7 +76,7 @@ pub fn install(board: &mut Board, conditions: Conditions, form: Form, kernel: &[
             &format!("erase {KERNEL}"),
             &format!("memcpy -d {KERNEL} {LINUX_ADDRESS:#x} 0 {}", pages.len()),
             "mkdir -p /env/bin",
-            &format!("echo -o /env/bin/init '{}'", form.script(pages.len())),
+            &format!("echo -o /env/bin/init '{script}'"),
             // Without this, a build that has no device-tree support refuses every kernel.
             "nv bootm.boot_atag=1",
             "saveenv",

@@ -1,6 +1,7 @@
 //! Reset to Linux, for every loader side by side.
 
-mod signature;
+pub mod features;
+pub mod system;
 
 use crate::barebox::Form;
 use crate::console::expect;
@@ -89,7 +90,8 @@ pub fn forms(report: &mut Report, ours: &Loader, linux: &Linux) -> Result<()> {
         "Milliseconds from reset to the unpacked kernel. Each form is stored as a uImage, with a CRC.",
         &["Form", "Bytes", "K9F1G08", "K9F1G08, worn", "K9F1208"],
     );
-    let unpacked = [("plain Image", kernels::uimage(&linux.image)), ("zImage", linux.zimage.clone())];
+    let unpacked =
+        [("plain Image", kernels::uimage(&linux.image)), ("zImage, not repacked", linux.zimage.clone())];
     for (name, file) in kernels::packed_forms(&linux.image).into_iter().chain(unpacked) {
         let mut row = vec![name.to_owned(), file.len().to_string()];
         for conditions in boards {
@@ -97,7 +99,22 @@ pub fn forms(report: &mut Report, ours: &Loader, linux: &Linux) -> Result<()> {
         }
         report.row(&row);
     }
-    signature::measure(report, linux)
+    Ok(())
+}
+
+/// Reset to the unpacked kernel, where every loader is handed the same zImage.
+pub fn from_zimages(report: &mut Report, loaders: &[Loader], zimages: &[(String, Vec<u8>)]) -> Result<()> {
+    let note = "Milliseconds on a K9F1G08, and in brackets how many times as fast Stepstone is. Each loader is given \
+                the zImage, and stores it as it does by default, so Stepstone repacks it.";
+    report.table("From a zImage to its unpacked kernel", note, &header("zImage", loaders));
+    for (name, zimage) in zimages {
+        let linux = Linux::from_zimage(zimage.clone())?;
+        compare(report, format!("{name}, {:.2} MB", zimage.len() as f64 / 1e6), loaders, |loader| {
+            let file = if loader.habit == Habit::Ours { &linux.packed } else { zimage };
+            quickest(loader, Form::OF_ZIMAGE, Conditions::USUAL, file, Some(&linux.image))
+        });
+    }
+    Ok(())
 }
 
 pub fn zimage(loader: &Loader, conditions: Conditions, length: usize) -> Result<Boot> {

@@ -9,7 +9,12 @@ pub const LIMIT: Duration = Duration::from_secs(8);
 
 /// Runs until `text` appears.
 pub fn expect(board: &mut Machine, text: &str) -> Result<()> {
-    match board.run(&Until::after(LIMIT).text(text)) {
+    expect_within(board, text, LIMIT)
+}
+
+/// The same, for what takes longer than a loader.
+pub fn expect_within(board: &mut Machine, text: &str, limit: Duration) -> Result<()> {
+    match board.run(&Until::after(limit).text(text)) {
         Ok(Stop::Text(_)) => Ok(()),
         outcome => Err(no_boot(board, outcome)),
     }

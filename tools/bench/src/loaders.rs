@@ -25,11 +25,13 @@ pub struct Conditions {
     /// Two bad blocks in the kernel's way, and a flipped bit in one sector of a hundred.
     pub worn: bool,
     pub bus_cost_percent: u16,
+    /// The kernel's command line, if it is not the loader's default.
+    pub bootargs: Option<&'static str>,
 }
 
 impl Conditions {
     pub const USUAL: Self =
-        Self { part: NandPart::K9F1G08, from_nor: false, worn: false, bus_cost_percent: 100 };
+        Self { part: NandPart::K9F1G08, from_nor: false, worn: false, bus_cost_percent: 100, bootargs: None };
 
     pub fn block_size(self) -> u32 {
         self.part.page_size() as u32 * self.part.pages_per_block()
@@ -116,7 +118,11 @@ impl Loader {
     pub fn board(&self, conditions: Conditions, kernel: &[u8]) -> Result<Board> {
         let setup = self.setup(conditions);
         Ok(match self.habit {
-            Habit::Ours => setup.install("kernel", kernel).start(),
+            Habit::Ours => {
+                let settings = conditions.bootargs.map(|line| [("nand_ecc", "hard"), ("bootargs", line)]);
+                let set = |setup: Setup, (name, value)| setup.set(name, value);
+                settings.into_iter().flatten().fold(setup, set).install("kernel", kernel).start()
+            }
             Habit::Bare => setup.write("kernel", &factory::lay_out(conditions, kernel)).start(),
             Habit::CutVboot => {
                 let image = cut(&self.image, kernel.len() as u32)?;
@@ -125,7 +131,9 @@ impl Loader {
             Habit::UBoot | Habit::CutUBoot => {
                 let mut board = setup.write("kernel", kernel).start();
                 stop_u_boot(&mut board)?;
-                let mut lines = vec!["setenv bootdelay 0".to_owned(), "saveenv".to_owned()];
+                let mut lines =
+                    Vec::from_iter(conditions.bootargs.map(|line| format!("setenv bootargs {line}")));
+                lines.extend(["setenv bootdelay 0".to_owned(), "saveenv".to_owned()]);
                 if self.habit == Habit::CutUBoot {
                     let length = kernel.len().next_multiple_of(conditions.part.page_size());
                     lines.insert(

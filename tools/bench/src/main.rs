@@ -15,12 +15,14 @@ mod runtime;
 mod splash;
 mod table;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use loaders::{Conditions, Habit, Loader};
 use std::fs;
 use std::path::{Path, PathBuf};
 use stepstone_build::{Firmware, write_output};
+use stepstone_checks::pack::{KernelFiles, Repacking};
+use stepstone_formats::image::uimage;
 use table::Report;
 
 /// In the page that `--update` rewrites, everything after this line is replaced.
@@ -44,6 +46,9 @@ struct Options {
     /// Any other loader that boots a bare zImage from 0x60000 unasked, skipping 128 KiB for a bad block as vboot does
     #[arg(long, value_name = "FILE")]
     peer: Vec<PathBuf>,
+    /// A zImage of your own, such as the vendor's, to time beside the reference kernel's
+    #[arg(long, value_name = "FILE")]
+    zimage: Vec<PathBuf>,
     /// Measure only these parts
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
@@ -58,7 +63,10 @@ struct Options {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Part {
     Reference,
+    Repacked,
     Forms,
+    Features,
+    System,
     Zimage,
     Sensitivity,
     StartUp,
@@ -70,11 +78,24 @@ enum Part {
     Host,
 }
 
-/// The reference kernel in its three forms.
+/// A kernel in its three forms.
 struct Linux {
     image: Vec<u8>,
     zimage: Vec<u8>,
     packed: Vec<u8>,
+}
+
+impl Linux {
+    /// The kernel as `stepstone image` takes it out of a zImage. A peer's boot shows that it is the same.
+    fn from_zimage(zimage: Vec<u8>) -> Result<Self> {
+        let files = KernelFiles { kernel: &zimage, ..KernelFiles::default() };
+        let (packed, repacking) = stepstone_image::repack_kernel(files, u32::MAX)?;
+        ensure!(repacking == Some(Repacking::Done), "this zImage cannot be repacked: {repacking:?}");
+        let mut image = vec![0; stepstone_image::BOOT_RAM.len() as usize];
+        let length = stepstone_fast::unpack::lz4(&mut &packed[uimage::HEADER_SIZE..], &mut image);
+        image.truncate(length.ok().context("the repacked kernel does not unpack")?);
+        Ok(Self { image, zimage, packed })
+    }
 }
 
 fn firmware() -> &'static Firmware {
@@ -98,6 +119,11 @@ fn main() -> Result<()> {
     let with_ext2 =
         options.u_boot_ext2.as_ref().map(|path| Loader::read("U-Boot for `ext2load`", Habit::UBoot, path));
     let with_ext2 = with_ext2.transpose()?;
+    let mut zimages = vec![("Reference".to_owned(), linux.zimage.clone())];
+    for path in &options.zimage {
+        let file = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        zimages.push((format!("`{}`", path.file_name().unwrap_or_default().display()), file));
+    }
     let report = &mut Report::default();
     let mut chart = String::new();
     for part in
@@ -106,6 +132,9 @@ fn main() -> Result<()> {
         match part {
             Part::Reference => chart = chart::svg(&boots::reference(report, loaders, linux)?),
             Part::Forms => boots::forms(report, &loaders[0], linux)?,
+            Part::Repacked => boots::from_zimages(report, loaders, &zimages)?,
+            Part::Features => boots::features::measure(report, linux)?,
+            Part::System => boots::system::measure(report, loaders)?,
             Part::Zimage => boots::same_zimage(report, loaders),
             Part::Sensitivity => boots::sensitivity(report, loaders, linux),
             Part::StartUp => {

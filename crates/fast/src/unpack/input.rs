@@ -70,6 +70,12 @@ impl<'f, 'a> Input<'f, 'a> {
         }
     }
 
+    /// See [`Source::make_way`].
+    #[inline(always)]
+    pub fn make_way(&mut self) -> Result<(), Stop> {
+        self.feeder.source.make_way().inspect_err(|error| self.feeder.error = *error).or(Err(Stop::Input))
+    }
+
     /// All of this piece.
     #[inline(always)]
     pub fn piece(&self) -> Range<*const u8> {

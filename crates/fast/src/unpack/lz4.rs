@@ -126,6 +126,7 @@ fn sequences(feeder: &mut Feeder, window: &mut Window) -> Result<usize, Stop> {
             output.resume_at(to.start);
         }
         if from.end.addr() - from.start.addr() < NEARLY_USED {
+            input.make_way()?;
             window.catch_up()?;
         }
         let token = input.byte()?;

@@ -50,8 +50,8 @@ impl<'a> Window<'a> {
         Ok(*filled)
     }
 
-    /// Does the work that needs the bus, in one go. Call it between pieces: while DMA brings the next,
-    /// each use of the bus must wait its turn.
+    /// Does the work that needs the bus, in one go. Call it between pieces, while the flash chip is busy:
+    /// during DMA each use of the bus holds up the next piece.
     #[inline(never)]
     pub fn catch_up(&mut self) -> Result<(), Stop> {
         if self.behind.is_none() {

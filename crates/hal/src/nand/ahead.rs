@@ -9,7 +9,7 @@ use crate::dma::Dma;
 use crate::memory;
 use crate::time::TimedOut;
 use core::mem::MaybeUninit;
-use stepstone_nand::{Error, MAX_PAGE};
+use stepstone_nand::{Error, MAX_PAGE, MAX_SPARE, PageBuffer};
 
 /// Where DMA puts a page's data. It has its cache lines to itself, and they are never loaded.
 #[repr(align(32))]
@@ -22,8 +22,8 @@ pub struct Ahead {
     dma: Dma,
     /// Uncached.
     landing: *mut u32,
-    /// How many words are on their way.
-    words: usize,
+    is_started: bool,
+    spare: [u32; MAX_SPARE / 4],
 }
 
 impl Ahead {
@@ -33,7 +33,7 @@ impl Ahead {
         crate::cpu::flush_range(address, size_of::<Landing>());
         let landing =
             core::ptr::with_exposed_provenance_mut(address - memory::SDRAM + memory::SDRAM_UNCACHED);
-        Self { dma, landing, words: 0 }
+        Self { dma, landing, is_started: false, spare: [0; _] }
     }
 
     /// Waits for the chip to fetch the page last asked for, and sets its data moving.
@@ -42,8 +42,8 @@ impl Ahead {
     /// a small-page chip must be deselected at once after its last byte.
     pub fn start(&mut self, nand: &mut Nand) -> Result<(), Error> {
         nand.bus.wait_ready()?;
-        self.words = nand.geometry.page_size() / 4;
-        let to = core::ptr::slice_from_raw_parts_mut(self.landing, self.words);
+        self.is_started = true;
+        let to = core::ptr::slice_from_raw_parts_mut(self.landing, nand.geometry.page_size() / 4);
         // SAFETY: the landing is ours for good, holds the largest page, and is read only after the wait.
         unsafe { self.dma.start_reading_nand(to) };
         Ok(())
@@ -52,15 +52,23 @@ impl Ahead {
     /// Whether [`Ahead::finish`] is due.
     #[inline(always)]
     pub fn is_started(&self) -> bool {
-        self.words != 0
+        self.is_started
     }
 
-    /// Waits for the data, and returns it. If it never comes, the page must be asked for again.
+    /// Waits for the data, and takes the spare bytes. If the data never comes, the page must be asked for again.
     #[inline(never)]
-    pub fn finish(&mut self) -> Result<&[u32], TimedOut> {
-        let words = core::mem::take(&mut self.words);
-        self.dma.wait(words)?;
-        // SAFETY: DMA has filled these words, and starts again only when they are no longer borrowed.
-        Ok(unsafe { core::slice::from_raw_parts(self.landing, words) })
+    pub fn finish(&mut self, nand: &mut Nand) -> Result<(), TimedOut> {
+        self.is_started = false;
+        self.dma.wait(nand.geometry.page_size() / 4)?;
+        nand.receive(&mut [], &mut self.spare[..nand.geometry.spare_size() / 4]).or(Err(TimedOut))
+    }
+
+    /// Copies the page that [`Ahead::finish`] has last waited for.
+    #[inline(always)]
+    pub fn copy(&self, nand: &Nand, to: &mut PageBuffer) {
+        let data = &mut to.data_words[..nand.geometry.page_size() / 4];
+        // SAFETY: the landing holds the largest page, any bits are a `u32`, and no reference to it is made.
+        unsafe { self.landing.copy_to_nonoverlapping(data.as_mut_ptr(), data.len()) };
+        to.spare_words = self.spare;
     }
 }

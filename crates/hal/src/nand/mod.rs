@@ -84,13 +84,6 @@ impl Nand {
         Ok(())
     }
 
-    /// Takes the page last asked for, less its first `done` words, which [`Ahead`] has taken.
-    #[inline(always)]
-    pub fn finish_read_from(&mut self, done: usize, buffer: &mut PageBuffer) -> Result<(), Error> {
-        let (data, spare) = (self.geometry.page_size() / 4, self.geometry.spare_size() / 4);
-        self.receive(&mut buffer.data_words[done..data], &mut buffer.spare_words[..spare])
-    }
-
     /// Sends a command, once the chip has finished with the last.
     #[inline(always)]
     fn begin(&mut self, command: u8) -> Result<(), Error> {
@@ -173,7 +166,8 @@ impl Chip for Nand {
     }
 
     fn finish_read(&mut self, buffer: &mut PageBuffer) -> Result<(), Error> {
-        self.finish_read_from(0, buffer)
+        let (data, spare) = (self.geometry.page_size() / 4, self.geometry.spare_size() / 4);
+        self.receive(&mut buffer.data_words[..data], &mut buffer.spare_words[..spare])
     }
 
     #[inline(always)]
