@@ -84,6 +84,8 @@ pub(crate) mod nand {
     pub const ADL: Time = 100 * NS;
     /// tRHW: from a read to the next command.
     pub const RHW: Time = 100 * NS;
+    /// What the SoC takes from each read: 5 ns until nFRE falls, and 3 ns of set-up (manual, table 27-20).
+    pub const PADS: Time = 8 * NS;
     pub const RESET_IDLE: Time = 5 * US;
     /// tRST, when the reset aborts a program and when it aborts an erase.
     pub const RESET_PROGRAMMING: Time = 10 * US;
@@ -93,7 +95,9 @@ pub(crate) mod nand {
     pub struct Figures {
         /// tWP
         pub write_low: Time,
-        /// tREA, which is longer than tRP.
+        /// tREA, which is longer than tRP. Boards survive a strobe that is low for no longer.
+        pub access: Time,
+        /// The least time low that the SoC's pads leave for tREA.
         pub read_low: Time,
         /// tWH
         pub write_high: Time,
@@ -113,6 +117,8 @@ pub(crate) mod nand {
 
     pub const SMALL_PAGE: Figures = Figures {
         write_low: 25 * NS,
+        access: 30 * NS,
+        // Without `PADS`: mainline Linux reads this part with 30 ns on every board that has it.
         read_low: 30 * NS,
         write_high: 15 * NS,
         read_high: 15 * NS,
@@ -125,7 +131,8 @@ pub(crate) mod nand {
 
     pub const LARGE_PAGE: Figures = Figures {
         write_low: 12 * NS,
-        read_low: 20 * NS,
+        access: 20 * NS,
+        read_low: 20 * NS + PADS,
         write_high: 10 * NS,
         read_high: 10 * NS,
         write_cycle: 25 * NS,

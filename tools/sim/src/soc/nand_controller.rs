@@ -108,10 +108,12 @@ impl NandController {
             cx.broke(Rule::NandDisabled, || what.into());
         } else if !self.strobes.suit[usize::from(reading)] {
             let hclk = cx.clocks.hclk;
-            // JZ2440 courses hold the strobe high for 10 ns, where the chip's last revision asks for 15.
+            // JZ2440 courses hold the strobe high for 10 ns, where the chip's last revision asks for 15, and
+            // low for 20, which leaves nothing for the SoC's pads.
             let (Strobes { low, high, .. }, [least_low, least_high, cycle]) =
                 (&self.strobes, self.limits(reading));
-            let survived = *low >= least_low && low + high >= cycle && 3 * high >= 2 * least_high;
+            let bare_low = if reading { self.chip.array.part().figures().access } else { least_low };
+            let survived = *low >= bare_low && low + high >= cycle && 3 * high >= 2 * least_high;
             cx.missed(Rule::NandTiming, survived, || {
                 let [low, high] = [self.strobes.low, self.strobes.high].map(nanoseconds);
                 let [least_low, least_high, cycle] = self.limits(reading).map(nanoseconds);

@@ -61,6 +61,13 @@ fn a_burst_at_nfdata_reads_only_four_words_and_writes_only_one() {
 }
 
 #[test]
+fn a_read_strobe_covers_the_socs_pads_as_well_as_the_chips_access_time() {
+    trap(Rule::NandTiming, large_nand, |p, faulty| {
+        p.set(NFCONF, either(faulty, 0x0110, 0x0210)).open(0, 0).get(NFDATA).blame()
+    });
+}
+
+#[test]
 fn the_k9f2g08_needs_15_ns_between_reads() {
     let base = || Program::with_nand(K9F2G08);
     trap(Rule::NandTiming, base, |p, faulty| {
