@@ -57,7 +57,7 @@ impl Machine {
         self.power_cycle();
     }
 
-    /// Whether the SoC is in sleep mode. A key that is set up as an unmasked external interrupt wakes it.
+    /// Whether the SoC is in sleep mode. A key that is set up as an external interrupt wakes it, masked or not.
     pub fn is_asleep(&self) -> bool {
         self.power == Power::Asleep
     }

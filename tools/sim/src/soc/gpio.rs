@@ -26,6 +26,10 @@ const DAT: u32 = 4;
 const CHIP_ID: u32 = 0x3244_0001;
 /// nBATT_FLT, RnB and nWAIT are high.
 const GSTATUS0_IDLE: u32 = 0b1011;
+const GSTATUS2_POWER_ON: u32 = 1 << 0;
+const GSTATUS2_WAKE_UP: u32 = 1 << 1;
+const GSTATUS2_WATCHDOG: u32 = 1 << 2;
+const PULL_UPS_OFF_AT_RESET: [(u32, u32); 2] = [(GPDUP, 0xF000), (GPGUP, 0xFC00)];
 /// The pins of port A that this board's memories need: ADDR16-20, 24 and 25, nGCS4 and the NAND's five signals.
 const PORT_A_IN_USE: u32 = 0b1_1111 << 1 | 0b11 << 9 | 1 << 15 | 0b1111 << 17 | 1 << 22;
 const NAND_STRAPS: [u32; 3] = [13, 14, 15];
@@ -119,16 +123,21 @@ impl Device for Gpio {
     }
 
     fn reset(&mut self, cx: &mut Context) {
-        self.gstatus2 = match cx.reset_cause {
-            ResetCause::PowerOn | ResetCause::Button => 1 << 0,
-            ResetCause::WakeUp => 1 << 1,
-            ResetCause::Watchdog => 1 << 2,
-        };
-        // The ports stay powered in sleep.
-        if cx.reset_cause != ResetCause::WakeUp {
-            self.plain.clear();
-            cx.pins.reset();
+        // Only nRESET clears the status registers. A flag stays until the program writes 1 to it.
+        match cx.reset_cause {
+            ResetCause::PowerOn | ResetCause::Button => {
+                self.gstatus2 = GSTATUS2_POWER_ON;
+                self.plain.clear();
+            }
+            // The ports stay powered in sleep.
+            ResetCause::WakeUp => return self.gstatus2 |= GSTATUS2_WAKE_UP,
+            ResetCause::Watchdog => {
+                self.gstatus2 |= GSTATUS2_WATCHDOG;
+                self.plain.retain(|&offset, _| matches!(offset, GSTATUS3 | GSTATUS4));
+            }
         }
+        self.plain.extend(PULL_UPS_OFF_AT_RESET);
+        cx.pins.reset();
     }
 
     fn rewired(&mut self, cx: &mut Context) {

@@ -106,6 +106,8 @@ impl Device for I2c {
         let writable = match offset {
             IICCON => !CON_PENDING,
             IICSTAT => STAT_MASTER | STAT_TRANSMIT | STAT_OUTPUT,
+            // IICDS can be written only while the output is on (manual, page 20-13).
+            IICDS if !self.has(IICSTAT, STAT_OUTPUT) => return,
             _ => u32::MAX,
         };
         self.registers[offset as usize / 4] = value & writable & 0xFF;

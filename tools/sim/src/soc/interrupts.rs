@@ -145,8 +145,9 @@ impl Interrupts {
         line & !self.main.mask != 0
     }
 
+    /// EINTMASK does not keep a pin from ending sleep (manual, page 7-15).
     pub fn wakes_the_board(&self) -> bool {
-        self.external.active() & WAKING_EXTERNALS != 0 || self.main.pending & WAKING_SOURCES != 0
+        self.external.pending & WAKING_EXTERNALS != 0 || self.main.pending & WAKING_SOURCES != 0
     }
 
     fn driven_by_sub_sources(&self) -> u32 {
@@ -248,9 +249,9 @@ impl Device for InterruptController {
     fn reset(&mut self, cx: &mut Context) {
         let external = cx.interrupts.external;
         cx.interrupts = Interrupts::new();
-        // EINTMASK and EINTPEND stay powered in sleep.
+        // EINTMASK and EINTPEND stay powered in sleep, but a masked pin leaves no trace there.
         if cx.reset_cause == crate::ResetCause::WakeUp {
-            cx.interrupts.external = external;
+            cx.interrupts.external = Latch { pending: external.active(), ..external };
         }
     }
 }

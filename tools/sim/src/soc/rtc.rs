@@ -39,7 +39,9 @@ impl Default for Rtc {
     /// Midnight at the start of Friday 1 January 2010.
     fn default() -> Self {
         let mut rtc = Self { registers: [0; _], next_second: SECOND, next_tick: NEVER };
-        for (offset, value) in [(BCDDATE, 1), (BCDDAY, 6), (BCDMON, 1), (BCDYEAR, 0x10)] {
+        for (offset, value) in
+            [(ALMDATE, 1), (ALMMON, 1), (BCDDATE, 1), (BCDDAY, 6), (BCDMON, 1), (BCDYEAR, 0x10)]
+        {
             rtc.set(offset, value);
         }
         rtc

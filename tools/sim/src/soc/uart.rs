@@ -8,7 +8,7 @@ use crate::Rule;
 use crate::chips::serial_line::SerialLine;
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
-use crate::time::{NEVER, Time, US};
+use crate::time::{Time, US};
 use crate::timing::uart::{CLOCK_SWITCH, TIMEOUT_FRAMES};
 use std::collections::VecDeque;
 
@@ -247,7 +247,7 @@ impl Uart {
         self.signal(cx);
         let timeout = Some(self.timeout_at).filter(|&time| time > cx.now && !self.received.is_empty());
         let next = [self.sending.map(|(_, done)| done), self.arriving, timeout];
-        cx.wake_at(next.into_iter().flatten().fold(repeat.min(NEVER), Time::min));
+        cx.wake_at(next.into_iter().flatten().fold(repeat, Time::min));
     }
 
     fn retime(&mut self, cx: &mut Context) {

@@ -58,11 +58,16 @@ pub const TCNTB1: u32 = 0x5100_0018;
 pub const WTCON: u32 = 0x5300_0000;
 pub const WTCNT: u32 = 0x5300_0008;
 
+pub const IICSTAT: u32 = 0x5400_0004;
+pub const IICDS: u32 = 0x5400_000C;
+
 pub const GPACON: u32 = 0x5600_0000;
 pub const GPBCON: u32 = 0x5600_0010;
 pub const GPBDAT: u32 = 0x5600_0014;
+pub const GPDUP: u32 = 0x5600_0038;
 pub const GPGCON: u32 = 0x5600_0060;
 pub const GPGDAT: u32 = 0x5600_0064;
+pub const GPGUP: u32 = 0x5600_0068;
 pub const GPHCON: u32 = 0x5600_0070;
 pub const MISCCR: u32 = 0x5600_0080;
 pub const EXTINT1: u32 = 0x5600_008C;
@@ -70,3 +75,6 @@ pub const EINTMASK: u32 = 0x5600_00A4;
 pub const EINTPEND: u32 = 0x5600_00A8;
 pub const GSTATUS2: u32 = 0x5600_00B4;
 pub const GSTATUS3: u32 = 0x5600_00B8;
+
+pub const ALMDATE: u32 = 0x5700_0060;
+pub const ALMMON: u32 = 0x5700_0064;

@@ -153,7 +153,44 @@ fn a_key_pulls_its_pin_low_and_requests_its_interrupt() {
 fn a_watchdog_that_is_set_resets_the_board_and_says_so() {
     let mut machine = Program::new(Start::Nand).set(WTCNT, 750).set(WTCON, 0x21).finished();
     assert_eq!(machine.run(&Until::after(2 * MS).reset()), Ok(Stop::Reset(ResetCause::Watchdog)));
-    assert_eq!((machine.now().as_millis(), machine.cpu().pc(), machine.read_register(GSTATUS2)), (1, 0, 4));
+    assert_eq!(
+        (machine.now().as_millis(), machine.cpu().pc(), machine.read_register(GSTATUS2)),
+        (1, 0, 0b101)
+    );
+}
+
+#[test]
+fn the_status_registers_outlast_the_watchdog_and_not_the_reset_button() {
+    let mut p = Program::new(Start::Nand);
+    let mut machine = p.set(GSTATUS2, 1).set(GSTATUS3, 7).set(WTCNT, 750).set(WTCON, 0x21).finished();
+    assert_eq!(machine.run(&Until::after(2 * MS).reset()), Ok(Stop::Reset(ResetCause::Watchdog)));
+    assert_eq!([GSTATUS2, GSTATUS3].map(|register| machine.read_register(register)), [0b100, 7]);
+    machine.reset();
+    assert_eq!([GSTATUS2, GSTATUS3].map(|register| machine.read_register(register)), [0b001, 0]);
+}
+
+#[test]
+fn the_pull_ups_and_the_alarms_date_start_as_the_manual_has_them() {
+    let mut p = Program::new(Start::Nand);
+    p.get(GPDUP).get(GPGUP).load(LDRB, ALMDATE).load(LDRB, ALMMON);
+    assert_eq!(p.run().unwrap(), [0xF000, 0xFC00, 1, 1]);
+}
+
+#[test]
+fn iicds_takes_a_byte_only_while_the_output_is_on() {
+    let mut p = Program::new(Start::Ram);
+    p.set(IICSTAT, 0x10).set(IICDS, 0xA0).set(IICSTAT, 0).set(IICDS, 0x55).get(IICDS);
+    assert_eq!(p.run().unwrap(), [0xA0]);
+}
+
+#[test]
+fn a_masked_key_ends_sleep_and_leaves_no_request() {
+    let mut p = Program::new(Start::Nand);
+    let mut machine = p.set(GPGCON, 2).set(EXTINT1, 2).set(CLKCON, 0xFF_FFF8).machine();
+    assert_eq!(machine.run(&p.until_end()), Ok(Stop::Asleep));
+    machine.press(Key::K1);
+    assert_eq!(machine.run(&p.until_end().reset()), Ok(Stop::Reset(ResetCause::WakeUp)));
+    assert_eq!(machine.read_register(EINTPEND), 0);
 }
 
 #[test]
@@ -168,7 +205,7 @@ fn sleep_keeps_sdram_and_gstatus3_until_a_key_wakes_the_board() {
     assert_eq!(machine.run(&p.until_end().reset()), Ok(Stop::Reset(ResetCause::WakeUp)));
     assert_eq!(
         [GSTATUS2, GSTATUS3, EINTPEND].map(|register| machine.read_register(register)),
-        [2, SDRAM, 1 << 8]
+        [0b011, SDRAM, 1 << 8]
     );
     assert_eq!(machine.physical_memory(BUFFER, 4), [0x55, 0, 0, 0]);
 }
