@@ -23,15 +23,18 @@ fn registers() -> &'static Registers {
     unsafe { block(BASE) }
 }
 
-/// A PLL's dividers, as a row of the manual's table gives them.
+/// A PLL's dividers, as its control register holds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Pll(u32);
 
 impl Pll {
-    /// From MDIV, PDIV and SDIV.
+    /// From MDIV, PDIV and SDIV, within the ranges on page 7-20 of the manual.
     pub const fn new(mdiv: u8, pdiv: u8, sdiv: u8) -> Self {
-        assert!(pdiv < 64 && sdiv < 4, "PDIV has 6 bits and SDIV has 2");
+        assert!(
+            matches!((mdiv, pdiv, sdiv), (1..=248, 1..=62, 0..=3)),
+            "MDIV is 1 to 248, PDIV 1 to 62 and SDIV 0 to 3"
+        );
         Self((mdiv as u32) << 12 | (pdiv as u32) << 4 | sdiv as u32)
     }
 
@@ -68,8 +71,13 @@ impl Setup {
     /// 400, 100 and 50 MHz. The popular 405 MHz would just miss the SDRAM's 20 ns with two clocks.
     pub const MHZ_400: Self = Self::new(Pll::new(92, 1, 1), Ratio::OneFourEight);
 
-    /// The given core clock and dividers, with 48 MHz for USB.
+    /// The given core clock and dividers, with 48 MHz for USB. A PLL outside its range fails the build.
     pub const fn new(mpll: Pll, ratio: Ratio) -> Self {
+        let (fclk, sdiv) = (2 * mpll.hz() as u64, mpll.0 & 3);
+        assert!(
+            matches!(fclk << sdiv, 600_000_000..=1_200_000_000) && matches!(fclk, 200_000_000..=600_000_000),
+            "the main PLL must make 600 to 1200 MHz before SDIV divides it, and 200 to 600 MHz after"
+        );
         // The PLLs need 300 us. The value at reset would stop the chip for 5.5 ms.
         let lock = CRYSTAL_HZ / 1_000_000 * 320;
         Self { locktime: lock << 16 | lock, ratio, upll: Pll::new(56, 2, 2), mpll }
@@ -110,7 +118,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_manuals_pll_rows_give_their_frequencies() {
+    fn the_dividers_give_their_frequencies() {
         assert_eq!(Setup::MHZ_400.mpll, Pll(0x5C011));
         assert_eq!(
             Setup::MHZ_400.clocks(),
@@ -118,5 +126,17 @@ mod tests {
         );
         assert_eq!(Setup::MHZ_400.upll.hz(), 48_000_000);
         assert_eq!(Setup::new(Pll(0x7F021), Ratio::OneThreeSix).clocks().hclk, 135_000_000);
+    }
+
+    #[test]
+    #[should_panic(expected = "600 to 1200 MHz")]
+    fn a_main_pll_whose_oscillator_would_be_too_slow_is_refused() {
+        Setup::new(Pll::new(92, 4, 0), Ratio::OneFourEight);
+    }
+
+    #[test]
+    #[should_panic(expected = "PDIV 1 to 62")]
+    fn a_pdiv_of_0_is_refused() {
+        Pll::new(92, 0, 1);
     }
 }
