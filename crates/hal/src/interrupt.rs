@@ -229,8 +229,10 @@ pub fn route_to_fiq(interrupt: Option<Interrupt>) {
 /// A request is cleared before its handler runs, so that an edge during the handler is not lost.
 /// A device that holds its line until it is served sets the request again at once, so those of the
 /// UARTs and the ADC are cleared afterwards; a pin that triggers on a level gets one more call.
+///
+/// Timer 4's request is a wrap of the clock, so `read_clock` must count it and clear it, as `Instant::now` does.
 #[inline(always)]
-pub fn dispatch(mut handle: impl FnMut(u8)) {
+pub fn dispatch<T>(read_clock: impl FnOnce() -> T, mut handle: impl FnMut(u8)) {
     // INTOFFSET should give the number, but for requests that come together it can give the OR of theirs.
     let winner = registers().intpnd.read();
     if winner == 0 {
@@ -239,8 +241,7 @@ pub fn dispatch(mut handle: impl FnMut(u8)) {
     let source = winner.trailing_zeros();
     if children(source) == 0 {
         if source == Interrupt::TIMER4 as u32 {
-            // Reading the clock counts the wrap and acknowledges it.
-            crate::time::Instant::now();
+            read_clock();
         } else {
             acknowledge_source(source);
         }

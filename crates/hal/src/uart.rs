@@ -157,7 +157,8 @@ impl Uart {
         if self.has_input() { Some(registers(self.unit).urxh.read()) } else { None }
     }
 
-    /// Whether a byte has been received.
+    /// Whether a byte has been received. The manual prefers UFSTAT's count, but this flag follows the FIFO too,
+    /// and U-Boot polls it on real boards.
     #[inline(always)]
     pub fn has_input(&self) -> bool {
         registers(self.unit).utrstat.read() & UTRSTAT_RECEIVED != 0

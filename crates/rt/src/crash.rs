@@ -1,6 +1,7 @@
 //! Crash reports: printed at once, and kept in SDRAM for whoever runs after the next warm reset.
 
-use crate::{Frame, console};
+use crate::console;
+use crate::frame::Frame;
 use core::convert::Infallible;
 use core::sync::atomic::{Ordering, compiler_fence};
 use stepstone_boot::{symbol, symbols};

@@ -20,10 +20,11 @@ pub mod board;
 pub mod console;
 pub mod crash;
 mod exception;
+mod frame;
 mod handover;
 pub mod layout;
 
-pub use exception::Frame;
+pub use frame::Frame;
 pub use hal::Peripherals;
 pub use hal::interrupt::Interrupt;
 pub use handover::{call, chain, start_kernel};
