@@ -99,6 +99,16 @@ impl PinId {
     }
 }
 
+/// Connects each pin of `port` whose bit is set in `pins`.
+///
+/// # Safety
+/// Nothing else may use those pins.
+pub unsafe fn connect_pins(port: Port, pins: u16, function: Function) {
+    for number in (0..16).filter(|number| pins >> number & 1 != 0) {
+        Pin(PinId::new(port, number)).set_function(function);
+    }
+}
+
 /// A pin that has not been given a job.
 pub struct Pin(PinId);
 
@@ -121,7 +131,7 @@ impl Pin {
         critical_section::with(|_| self.0.connect(function));
     }
 
-    /// Turns the internal pull-up on, as it is at reset, or off.
+    /// Turns the internal pull-up on or off. At reset it is on, except for GPD12 to GPD15 and GPG10 to GPG15.
     pub fn set_pull_up(&mut self, on: bool) {
         let number = self.0.number();
         critical_section::with(|_| self.0.registers().up.update(1 << number, u32::from(!on) << number));
@@ -136,8 +146,7 @@ impl Pin {
     /// Makes it an output, which starts at `level` without a glitch.
     pub fn into_output(self, level: Level) -> Output {
         let mut output = Output(self);
-        output.set(level);
-        output.0.set_function(Function::Output);
+        output.reclaim(level);
         output
     }
 
@@ -163,6 +172,17 @@ impl Output {
     /// Drives the pin.
     pub fn set(&mut self, level: Level) {
         critical_section::with(|_| self.0.0.drive(level.into()));
+    }
+
+    /// Drives the pin, whatever its function was.
+    ///
+    /// Until it is an output, its bit of the port's data does not read back. A handler that drove another pin of
+    /// the port between the two steps would therefore overwrite the level.
+    pub(crate) fn reclaim(&mut self, level: Level) {
+        critical_section::with(|_| {
+            self.0.0.drive(level.into());
+            self.0.set_function(Function::Output);
+        });
     }
 
     /// Drives the pin to the other level.

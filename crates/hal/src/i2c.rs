@@ -1,12 +1,16 @@
 //! The I2C controller as the only master, polled, at just under 100 kHz (manual, chapter 20).
 
 use crate::clock::Clocks;
-use crate::gpio::{Function, Pin, PinId, Port};
+use crate::gpio::{self, Function, Port};
 use crate::peripherals::I2cUnit;
 use crate::register::{Register, block};
 use crate::time;
 use bitflags::bitflags;
 use embedded_hal::i2c::{self, ErrorKind, NoAcknowledgeSource, Operation};
+
+const BASE: usize = 0x5400_0000;
+/// The clock and the data: GPE14 and GPE15.
+const PINS: u16 = 0b11 << 14;
 
 /// SMBus's limit on holding the clock low, which is the only one there is.
 const TIMEOUT_US: u32 = 35_000;
@@ -28,6 +32,8 @@ bitflags! {
     #[derive(Clone, Copy, PartialEq)]
     struct Iicstat: u32 {
         const NOT_ACKNOWLEDGED = 1 << 0;
+        /// The data line was low when we sent a 1. That also sets `PENDING`, and looks like an acknowledgement.
+        const ARBITRATION_LOST = 1 << 3;
         const OUTPUT = 1 << 4;
         /// Written: start rather than stop. Read: the bus is busy.
         const START = 1 << 5;
@@ -55,10 +61,10 @@ pub struct I2c {
 impl I2c {
     /// Sets up the controller and its pins.
     pub fn new(_: I2cUnit) -> Self {
-        // SAFETY: the layout is the manual's, and the token stands for the block and its pins.
-        let (registers, pins): (&Registers, _) =
-            unsafe { (block(0x5400_0000), [14, 15].map(|number| Pin::steal(PinId::new(Port::E, number)))) };
-        pins.into_iter().for_each(|mut pin| pin.set_function(Function::Peripheral));
+        // SAFETY: the layout is the manual's, and the token stands for the block.
+        let registers: &Registers = unsafe { block(BASE) };
+        // SAFETY: these pins come with the token.
+        unsafe { gpio::connect_pins(Port::E, PINS, Function::Peripheral) };
         let divider = Clocks::read().pclk.div_ceil(512 * BUS_HZ);
         let control = (Iiccon::INTERRUPT | Iiccon::PCLK_BY_512).bits() | (divider - 1);
         registers.iiclc.write(IICLC_FILTER_AND_DELAY);
@@ -79,8 +85,7 @@ impl I2c {
 
     fn wait_for_answer(&mut self, to: NoAcknowledgeSource) -> Result<(), ErrorKind> {
         self.wait_for_byte()?;
-        let refused = self.registers.iicstat.any(Iicstat::NOT_ACKNOWLEDGED.bits());
-        if refused { Err(ErrorKind::NoAcknowledge(to)) } else { Ok(()) }
+        answer(Iicstat::from_bits_retain(self.registers.iicstat.read()), to)
     }
 
     fn start(&mut self, address: u8, mode: Iicstat, repeated: bool) -> Result<(), ErrorKind> {
@@ -147,6 +152,17 @@ impl I2c {
     }
 }
 
+/// What became of a byte that we sent.
+fn answer(status: Iicstat, to: NoAcknowledgeSource) -> Result<(), ErrorKind> {
+    if status.contains(Iicstat::ARBITRATION_LOST) {
+        Err(ErrorKind::ArbitrationLoss)
+    } else if status.contains(Iicstat::NOT_ACKNOWLEDGED) {
+        Err(ErrorKind::NoAcknowledge(to))
+    } else {
+        Ok(())
+    }
+}
+
 impl i2c::ErrorType for I2c {
     type Error = ErrorKind;
 }
@@ -160,5 +176,17 @@ impl i2c::I2c for I2c {
         let mut mode = None;
         let outcome = self.transfer(address, operations, &mut mode);
         outcome.and(mode.map_or(Ok(()), |mode| self.stop(mode)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_data_line_that_is_held_low_is_no_acknowledgement() {
+        let to = NoAcknowledgeSource::Address;
+        let answers = [0xF0, 0xF1, 0xF8].map(|status| answer(Iicstat::from_bits_retain(status), to));
+        assert_eq!(answers, [Ok(()), Err(ErrorKind::NoAcknowledge(to)), Err(ErrorKind::ArbitrationLoss)]);
     }
 }

@@ -4,7 +4,7 @@
 //! reads, and drawing only writes. So pixels pass through the write buffer to memory, and need no flush.
 
 use crate::clock::Clocks;
-use crate::gpio::{Function, Level, Pin, PinId, Port};
+use crate::gpio::{self, Function, Level, Pin, PinId, Port};
 use crate::peripherals::LcdUnit;
 use crate::register::{Register, block};
 use crate::{cpu, memory};
@@ -98,10 +98,8 @@ impl<'a> Lcd<'a> {
         registers.lcdintmsk.write(BOTH_INTERRUPTS);
         registers.tconsel.write(TCONSEL_OFF);
         for (port, pins) in PINS {
-            for number in (0..16).filter(|number| pins >> number & 1 != 0) {
-                // SAFETY: these pins come with the token.
-                unsafe { Pin::steal(PinId::new(port, number)) }.set_function(Function::Peripheral);
-            }
+            // SAFETY: these pins come with the token.
+            unsafe { gpio::connect_pins(port, pins, Function::Peripheral) };
         }
         registers.lcdcon1.write(con1 | CON1_ENABLE);
         set_power(Level::High);

@@ -43,8 +43,7 @@ impl SetDutyCycle for Pwm {
     fn set_duty_cycle(&mut self, duty: u16) -> Result<(), Infallible> {
         // The timer always makes two edges a period, so the port holds the two extremes.
         if duty == 0 || duty >= self.max_duty_cycle() {
-            self.pin.set((duty != 0).into());
-            self.pin.0.set_function(Function::Output);
+            self.pin.reclaim((duty != 0).into());
         } else {
             self.timer.set_high_counts(duty.into());
             self.pin.0.set_function(Function::Peripheral);

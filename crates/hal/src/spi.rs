@@ -3,7 +3,7 @@
 //! A chip select is any output pin. `embedded-hal-bus` joins one to the bus, for drivers that want a `SpiDevice`.
 
 use crate::clock::Clocks;
-use crate::gpio::{Function, Pin, PinId, Port};
+use crate::gpio::{self, Function, Port};
 use crate::peripherals::SpiUnit;
 use crate::register::{ReadOnly, Register, block};
 use crate::time;
@@ -62,10 +62,8 @@ impl Spi {
         let phase = if mode.phase == Phase::CaptureOnSecondTransition { CON_SECOND_EDGE } else { 0 };
         registers.spcon.write(CON_MASTER | CON_CLOCK | polarity | phase);
         let (port, first, function) = PINS[unit];
-        for number in first..first + 3 {
-            // SAFETY: these pins come with the token.
-            unsafe { Pin::steal(PinId::new(port, number)) }.set_function(function);
-        }
+        // SAFETY: these pins come with the token.
+        unsafe { gpio::connect_pins(port, 0b111 << first, function) };
         Ok(Self { registers })
     }
 

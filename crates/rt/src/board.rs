@@ -14,7 +14,7 @@
 pub use stepstone_boot::board::{Console, Leds, Timing};
 
 use stepstone_hal::critical_section;
-use stepstone_hal::gpio::{Function, Pin, PinId, Port};
+use stepstone_hal::gpio::{self, Function, PinId, Port};
 
 #[unsafe(export_name = "__hook_board_name")]
 static DEFAULT_NAME: &str = "Mini2440";
@@ -48,10 +48,8 @@ extern "C" fn default_before_kernel() {
     const USB_PULL_UP: u16 = 1 << 5;
     const UARTS: u16 = 0xFF;
     for (port, pins) in [(Port::C, ALL ^ USB_PULL_UP), (Port::D, ALL), (Port::H, UARTS)] {
-        for number in (0..16).filter(|number| pins >> number & 1 != 0) {
-            // SAFETY: the program is over, and its pins pass to the kernel.
-            unsafe { Pin::steal(PinId::new(port, number)) }.set_function(Function::Peripheral);
-        }
+        // SAFETY: the program is over, and its pins pass to the kernel.
+        unsafe { gpio::connect_pins(port, pins, Function::Peripheral) };
     }
 }
 

@@ -39,6 +39,13 @@ fn pins_read_keys_and_drive_leds() {
 }
 
 #[test]
+fn a_new_output_keeps_its_level_while_a_handler_drives_the_same_port() {
+    let mut board = exercise("o");
+    assert_eq!(board.wait_for("done"), "0 wrong\ndone");
+    assert_eq!(board.leds(), [true, true, false, false]);
+}
+
+#[test]
 fn the_clock_is_smooth_across_wraps_and_delays_and_timers_keep_time() {
     let mut board = exercise("t");
     assert_eq!(board.wait_for("done"), "<tt>\ndone");

@@ -109,8 +109,13 @@ pub fn reset() {
 
 /// Clocks the card at `hz` or the next rate below.
 pub fn set_clock(hz: u32) {
-    registers().sdipre.write((Clocks::read().pclk.div_ceil(hz) - 1).min(u8::MAX.into()));
+    registers().sdipre.write(prescaler(Clocks::read().pclk, hz));
     registers().sdicon.write(Sdicon::CLOCK.bits());
+}
+
+/// The clock is PCLK / (prescaler + 1), and the manual forbids 0.
+fn prescaler(pclk: u32, hz: u32) -> u32 {
+    ((pclk - 1) / hz).clamp(1, u8::MAX.into())
 }
 
 /// Sends a command and returns the first word of its reply.
@@ -204,4 +209,16 @@ fn drain_fifo<'a>(registers: &Registers, words: &'a mut [[u8; 4]]) -> &'a mut [[
         }
     }
     &mut []
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_prescaler_is_never_0_and_the_clock_never_faster_than_was_asked() {
+        let pclks = [25_000_000, 50_000_000, 50_625_000];
+        assert_eq!(pclks.map(|pclk| prescaler(pclk, 25_000_000)), [1, 1, 2]);
+        assert_eq!(pclks.map(|pclk| prescaler(pclk, 400_000)), [62, 124, 126]);
+    }
 }

@@ -2,16 +2,15 @@
 
 mod controller;
 
-use crate::gpio::{Function, Pin, PinId, Port};
+use crate::gpio::{self, Function, Port};
 use crate::peripherals::SdUnit;
 use crate::time::{Instant, delay_ms, delay_us};
 use controller::{MAX_SECTORS, Reply, command, reply_word};
 use core::marker::PhantomData;
-use core::ops::Range;
 use stepstone_io::sectors::{Disk, Error, SECTOR};
 
-/// The clock, the command line and the four data lines, on port E.
-const PINS: Range<u8> = 5..11;
+/// The clock, the command line and the four data lines: GPE5 to GPE10.
+const PINS: u16 = 0b11_1111 << 5;
 
 const GO_IDLE_STATE: u8 = 0;
 const ALL_SEND_CID: u8 = 2;
@@ -75,10 +74,8 @@ impl<'a> Card<'a> {
 
     /// Makes the card in the slot ready. One that has stayed there since it was last woken is ready at once.
     pub fn wake(&mut self) -> Result<(), Error> {
-        for number in PINS {
-            // SAFETY: these pins come with the token.
-            unsafe { Pin::steal(PinId::new(Port::E, number)) }.set_function(Function::Peripheral);
-        }
+        // SAFETY: these pins come with the token.
+        unsafe { gpio::connect_pins(Port::E, PINS, Function::Peripheral) };
         controller::reset();
         controller::set_clock(IDENTIFY_HZ);
         delay_us(FIRST_CLOCKS_US);

@@ -8,7 +8,7 @@ use stepstone_rt::hal::embedded_hal::digital::{InputPin, StatefulOutputPin};
 use stepstone_rt::hal::embedded_hal::i2c::{ErrorKind, I2c as _, NoAcknowledgeSource, Operation};
 use stepstone_rt::hal::embedded_hal::pwm::SetDutyCycle;
 use stepstone_rt::hal::embedded_io::{Read, Write};
-use stepstone_rt::hal::gpio::{Level, Pins};
+use stepstone_rt::hal::gpio::{Function, Level, Pin, PinId, Pins, Port};
 use stepstone_rt::hal::peripherals::{DmaUnit, I2cUnit, RtcUnit, WatchdogUnit};
 use stepstone_rt::hal::rtc::{DateTime, Rtc};
 use stepstone_rt::hal::time::{self, Delay, Instant};
@@ -22,6 +22,7 @@ fn main(p: Peripherals) {
     println!("after {}, ready", reset_cause());
     match key(&mut console) {
         b'g' => gpio(p.pins),
+        b'o' => new_outputs(Timer::new(p.timer3)),
         b't' => clock(Timer::new(p.timer2)),
         b'p' => pwm(Pwm::new(Timer::new(p.timer0), p.pins.gpb0, 1000).unwrap(), &mut console),
         b'u' => uart(&mut console),
@@ -44,6 +45,26 @@ fn gpio(pins: Pins) {
     let Ok(()) = StatefulOutputPin::toggle(&mut led);
     println!("pressed {}, lit {}", key.is_low() == Ok(true), led.is_set_low() == Ok(true));
     assert!(pins.gpb1.into_interrupt(stepstone_rt::hal::eint::Trigger::Low).is_err());
+}
+
+fn new_outputs(mut timer: Timer) {
+    timer.start(13).unwrap();
+    enable(timer.interrupt());
+    let is_high = |_: &u32| {
+        // SAFETY: nothing else uses the second LED.
+        let mut pin = unsafe { Pin::steal(PinId::new(Port::B, 6)) };
+        pin.set_function(Function::Input);
+        pin.into_output(Level::Low).is_set_high() == Ok(true)
+    };
+    let wrong = (0..2000).filter(is_high).count();
+    timer.stop();
+    println!("{} wrong", wrong);
+}
+
+#[interrupt]
+fn TIMER3() {
+    // SAFETY: nothing else uses the first LED.
+    unsafe { Pin::steal(PinId::new(Port::B, 5)) }.into_output(Level::Low);
 }
 
 fn clock(mut timer: Timer) {
