@@ -1,6 +1,5 @@
 //! The NAND chip, as the loader holds it.
 
-use core::mem::MaybeUninit;
 use stepstone_hal::dma::Dma;
 use stepstone_hal::nand::{Ahead, Landing, Nand};
 use stepstone_hal::peripherals::{DmaUnit, NandUnit};
@@ -20,8 +19,7 @@ impl Flash {
     /// Sets the controller up afresh, as is needed after another program has run.
     #[inline(never)]
     pub fn restart(&mut self) {
-        #[unsafe(link_section = ".noinit")]
-        static mut LANDING: MaybeUninit<Landing> = MaybeUninit::uninit();
+        static mut LANDING: Landing = Landing::EMPTY;
         let landing = &raw mut LANDING;
         // SAFETY: `probe` took both tokens, and the driver that this replaces is not used again.
         self.0 = unsafe {

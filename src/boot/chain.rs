@@ -18,9 +18,9 @@ use stepstone_storage::partitions::Table;
 pub const HOW_TO_GET_IT: &str =
     "run stepstone flash loader, or loady stepstone-full.bin and type install loader";
 
-/// The settings that only the full loader obeys.
-const FULL_SETTINGS: [&str; 6] =
-    ["panel", "preboot", "bootretry", "bootstopkey", "bootstopkeysha256", "trusted_key"];
+/// The settings that only the full loader obeys, or has a word to say about.
+const FULL_SETTINGS: [&str; 7] =
+    ["panel", "preboot", "bootretry", "bootstopkey", "bootstopkeysha256", "trusted_key", "BOOT_ORDER"];
 
 /// A full loader that this small one may start.
 struct Copy {

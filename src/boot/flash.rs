@@ -18,11 +18,7 @@ use stepstone_storage::takeover::tree;
 /// Boots the `kernel` partition or, with two slots, the one whose turn it is and failing that the other.
 pub fn installed(board: &mut Board) -> Result<(), Error> {
     if !board.has_slots()? {
-        check_root(board)?;
         return partition(board, board.partition("kernel")?);
-    }
-    if let Some(advice) = slots::foreign_settings(&board.settings) {
-        println!("{}", advice);
     }
     let mut attempt = match board.attempt.filter(|attempt| attempt.slot == Slot::booting(&board.settings)) {
         Some(counted) => counted,
@@ -32,7 +28,13 @@ pub fn installed(board: &mut Board) -> Result<(), Error> {
         let area = board.slot_kernel(attempt.slot)?;
         let command_line = CommandLine::new(board, Some(attempt))?;
         match read(board, area).and_then(|kernel| linux::prepare(board, kernel, &command_line)) {
-            Ok(start) => return linux::start(board, start, attempt.is_trial()),
+            Ok(start) => {
+                let outcome = linux::start(board, start, attempt.is_trial());
+                if attempt.is_trial() && matches!(outcome, Err(Error::StoppedByKey)) {
+                    slots::give_back_try(board.flash.chip()?, &mut board.settings);
+                }
+                return outcome;
+            }
             Err(error) => {
                 let Some(other) = slots::fall_back(board.flash.chip()?, &mut board.settings, attempt) else {
                     return Err(error);
@@ -61,12 +63,16 @@ pub fn announce(attempt: Attempt) -> Attempt {
 
 /// Boots the kernel in `area`, leaving the slots' state alone.
 pub fn partition(board: &mut Board, area: Area) -> Result<(), Error> {
+    check_root(board)?;
     let kernel = read(board, area)?;
     linux::boot(board, kernel, area.slot)
 }
 
 /// With one slot there is nothing to fall back on, and half a root is worse than the prompt.
 pub fn check_root(board: &mut Board) -> Result<(), Error> {
+    if board.has_slots()? {
+        return Ok(());
+    }
     match board.partitions()?.find("root") {
         Ok(root) if root_is_unfinished(board.flash.chip()?, &board.settings, root)? => {
             Err(Error::UnfinishedRoot)
@@ -75,10 +81,20 @@ pub fn check_root(board: &mut Board) -> Result<(), Error> {
     }
 }
 
-/// Loads the kernel in `area`. Only DMA's part in a failure is worth another try.
+/// Loads the kernel in `area`, and refreshes its worn blocks.
 pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
+    read_and_tend(board, area, true)
+}
+
+/// Loads the kernel in `area`, and writes nothing to flash.
+pub fn read_only(board: &mut Board, area: Area) -> Result<Kernel, Error> {
+    read_and_tend(board, area, false)
+}
+
+/// Only DMA's part in a failure is worth another try.
+fn read_and_tend(board: &mut Board, area: Area, may_write: bool) -> Result<Kernel, Error> {
     loop {
-        match read_once(board, area) {
+        match read_once(board, area, may_write) {
             Err(_) if board.flash.chip()?.give_up_dma() => println!("Trying again without DMA"),
             outcome => return outcome,
         }
@@ -86,7 +102,7 @@ pub fn read(board: &mut Board, area: Area) -> Result<Kernel, Error> {
 }
 
 /// One pass from the chip to the kernel's final place: ECC, CRC and unpacking all happen on the way.
-fn read_once(board: &mut Board, area: Area) -> Result<Kernel, Error> {
+fn read_once(board: &mut Board, area: Area, may_write: bool) -> Result<Kernel, Error> {
     let companions = Companions { device_tree: read_device_tree(board)?, ..Companions::default() };
     println!("Reading the kernel at NAND {}", Hex(area.start));
     let (chip, ram) = (board.flash.chip()?, &mut board.ram);
@@ -102,7 +118,10 @@ fn read_once(board: &mut Board, area: Area) -> Result<Kernel, Error> {
             Err(_) => Judgement::Damaged,
         },
     );
-    healing::tend_kernel(board, area.range(), &reading);
+    healing::report_repairs(reading.repaired_bits);
+    if may_write {
+        healing::tend_kernel(board, area.range(), &reading);
+    }
     if let Err(load::Error::Image(image::Error::NotAKernel(Kind::Blank))) = kernel {
         return Err(Error::NoKernel);
     }

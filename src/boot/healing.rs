@@ -14,9 +14,8 @@ pub fn report_repairs(bits: u32) {
     }
 }
 
-/// Says what reading the kernel in `range` took, and refreshes its worn blocks. The boot goes on whatever happens.
+/// Refreshes the worn blocks that reading the kernel in `range` has found. The boot goes on whatever happens.
 pub fn tend_kernel(board: &mut Board, range: Range<u32>, reading: &Reading) {
-    report_repairs(reading.repaired_bits);
     let table = Table::of(&board.settings, board.flash.geometry());
     let (true, Ok(table), Ok(chip)) = (reading.is_whole() && reading.shows_wear(), table, board.flash.chip())
     else {

@@ -54,21 +54,25 @@ impl<const FULL: bool> Shell<FULL> {
 
     /// Counts the boot if a system is on trial, and runs `bootcmd` or, once the tries have run out, `altbootcmd`.
     pub(super) fn count_and_boot(&self, board: &mut Board) -> Result<(), Failure> {
+        // The small loader reads a slot only by `bootnand`, which counts for itself.
+        if !FULL {
+            return self.run_boot_script(board, false);
+        }
         let is_on_trial = boot_count::is_counting(&board.settings);
         if is_on_trial {
             // Asking for the prompt must not cost a try.
             stop::last_chance(board)?;
         }
-        // The small loader reads a slot only by `bootnand`, which counts for itself.
-        if !FULL {
-            return self.run_boot_script(board, false);
-        } else if !board.has_slots().unwrap_or(false) {
+        if !board.has_slots().unwrap_or(false) {
             let is_over = is_on_trial
                 && boot_count::count(board.flash.chip()?, &mut board.settings).unwrap_or_else(|error| {
                     console::report(&error);
                     false
                 });
             return self.run_boot_script(board, is_over);
+        }
+        if board.settings.get("BOOT_ORDER").is_some() {
+            println!("BOOT_ORDER is not used: boot_slot chooses. Give RAUC bootloader=custom");
         }
         let is_over = is_on_trial && !slots::upcoming(&board.settings).is_trial();
         let attempt = slots::choose(board.flash.chip()?, &mut board.settings);

@@ -60,10 +60,14 @@ impl Shell<true> {
     /// Runs lines until no command has come for `bootretry` seconds.
     fn converse(&self, board: &mut Board, retries: bool) {
         let (mut editor, mut script) = (open(board), Vec::new());
-        let mut deadline = retry_deadline(board, retries);
+        let (mut deadline, mut follows_unseen_failure) = (retry_deadline(board, retries), false);
         while let Some(read) = self.read_line(board, &mut editor, &mut script, deadline) {
             self.obeyed.set(false);
-            board.script.begin_line();
+            if follows_unseen_failure {
+                board.script.begin_pasted_line();
+            } else {
+                board.script.begin_line();
+            }
             match read.map(|()| self.interpret(board, &script)) {
                 Ok(Err(Mistake { error: shell::Error::Unfinished(_), .. })) => {
                     script.push(b'\n');
@@ -74,6 +78,8 @@ impl Shell<true> {
                 Err(failure) => refuse(failure, &script),
             }
             script.clear();
+            follows_unseen_failure =
+                board.script.guard.allow_writing().is_err() && console::has_typed_ahead();
             // Noise has line ends too, and must not keep the board here.
             if self.obeyed.get() {
                 deadline = retry_deadline(board, retries);

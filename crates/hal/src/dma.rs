@@ -91,7 +91,7 @@ impl Dma {
         self.wait(to.len())
     }
 
-    /// Starts to fill `to` from the NAND controller's data register.
+    /// Starts to fill `to` from `nfdata`, the NAND controller's data register.
     ///
     /// No other register would do. Within a burst even a fixed address rises (manual, page 8-7), and the three
     /// registers after NFDATA happen to read the chip as well (page 6-16).
@@ -99,11 +99,11 @@ impl Dma {
     /// # Safety
     /// `to` must be whole bursts of four words, aligned, outside the cache, and left alone until [`Dma::wait`].
     #[inline]
-    pub(crate) unsafe fn start_reading_nand(&mut self, to: *mut [u32]) {
+    pub(crate) unsafe fn start_reading_nand(&mut self, nfdata: usize, to: *mut [u32]) {
         // These are the settings with which supervivi reads NAND on real boards, less the interrupt.
         let control = DCON_HANDSHAKE | DCON_BURSTS_OF_4 | (to.len() / 4) as u32;
         // SAFETY: the caller's promise.
-        unsafe { self.start(crate::nand::NFDATA, FIXED_ON_AHB, to.addr(), control) };
+        unsafe { self.start(nfdata, FIXED_ON_AHB, to.addr(), control) };
     }
 
     /// # Safety

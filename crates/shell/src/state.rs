@@ -53,6 +53,11 @@ impl State {
         (self.guard, self.ending) = (Guard::default(), Ending::Nothing);
     }
 
+    /// Starts a line that was pasted along with the last, so that nobody has seen whether that failed.
+    pub fn begin_pasted_line(&mut self) {
+        self.ending = Ending::Nothing;
+    }
+
     /// Ends the innermost script after the running command, as `exit` does.
     pub fn exit(&mut self) {
         self.ending = Ending::Script;

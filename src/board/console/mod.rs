@@ -6,8 +6,9 @@ mod units;
 
 pub use dialogue::{Progress, Stopped, check_interrupt, confirm, is_deaf, mirror_progress, set_deaf};
 pub use port::{
-    Backlog, backlog, drain, drop_unfinished_line, hand_over, has_input, has_key, init, is_pasting, rate,
-    read_key, read_key_by, read_within, restart, set_rate, sleep, take_loss, tick, write_raw,
+    Backlog, backlog, drain, drop_unfinished_line, hand_over, has_input, has_key, has_typed_ahead, init,
+    is_pasting, rate, read_key, read_key_by, read_within, restart, set_rate, sleep, take_loss, tick,
+    write_raw,
 };
 pub use units::{Hex, Size};
 

@@ -278,6 +278,12 @@ pub fn is_pasting() -> bool {
     waiting() > before
 }
 
+/// Whether text is waiting, or is about to. The rest of a line end does not count.
+pub fn has_typed_ahead() -> bool {
+    time::delay_ms(PASTE_GAP_MS);
+    with(|port| port.input.iter().any(u8::is_ascii_graphic))
+}
+
 /// Drops the keys that stopped the boot, unless they are the start of a script.
 pub fn drop_unfinished_line() {
     let has_line = || with(|port| port.input.iter().any(|byte| matches!(byte, b'\r' | b'\n')));

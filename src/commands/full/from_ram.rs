@@ -5,9 +5,7 @@ use crate::boot::{self, flash, linux};
 use crate::commands::Failure;
 use stepstone_formats::image::{HEAD_SIZE, Kind};
 use stepstone_formats::load::{Companions, Origin, Span};
-
-/// How a command line names a root in flash. A rescue system from elsewhere may start whatever state that is in.
-const FLASH_ROOTS: [&str; 3] = ["root=/dev/mtd", "root=mtd", "ubi.mtd="];
+use stepstone_storage::bootargs;
 
 /// The length of the file at `address`, if it was just downloaded. `filesize` may have outlived its file, so it
 /// is believed only for one that has no header to say.
@@ -32,7 +30,8 @@ pub fn boot_configuration(
 ) -> Result<(), Failure> {
     board.allow_using(address)?;
     let mut arguments = board.settings.get("bootargs").unwrap_or("").split_ascii_whitespace();
-    if arguments.any(|word| FLASH_ROOTS.iter().any(|start| word.starts_with(start))) && !board.has_slots()? {
+    // A rescue system from elsewhere may start whatever state the root in flash is in.
+    if arguments.any(|word| bootargs::named(word).is_some()) {
         flash::check_root(board)?;
     }
     let origin = Origin::Ram { address, length: known_length(board, address) };

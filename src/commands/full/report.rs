@@ -37,7 +37,7 @@ const STEPS: &[(&str, Step)] = &[
         println!("Settings: {}", settings::load(board.flash.chip()?, &mut Settings::new()));
         Ok(())
     }),
-    ("boot: load the kernel", |board, _| Ok(flash::read(board, board.partition("kernel")?).map(drop)?)),
+    ("boot: load the kernel", |board, _| Ok(flash::read_only(board, board.partition("kernel")?).map(drop)?)),
 ];
 
 fn describe(board: &mut Board, args: &Args) -> Result<(), Failure> {

@@ -186,7 +186,20 @@ fn no_command_starts_linux_on_an_unfinished_root_until_that_is_erased() {
         Setup::new(SMALL).set("mtdparts", "nand:5m@384k(kernel),64k(root)").set("root_unfinished", "1");
     let mut board = setup.install("kernel", &kernel).start();
     assert!(board.wait_for_prompt().contains("installing the root was cut short"));
-    board.refuses("nboot kernel; bootm", "installing the root was cut short");
+    for line in ["bootnand kernel", "nboot kernel; bootm", "setenv bootargs root=1f01; nboot kernel; bootm"] {
+        board.clone().refuses(line, "installing the root was cut short");
+    }
+    board
+        .clone()
+        .refuses("setenv bootargs root=31:1; nboot kernel; bootm", "installing the root was cut short");
     board.command("nand erase root");
     boot(&mut board, &kernel);
+}
+
+#[test]
+fn the_self_test_reports_a_worn_kernel_and_writes_nothing() {
+    let mut board = Setup::new(SMALL).install("kernel", &kernels::zimage(3000)).prompt();
+    flip(&mut board, KERNEL + 1000);
+    board.take_flash_log();
+    assert!(board.command("selftest").contains("Repaired 1 flipped bits") && board.flash_log().is_empty());
 }

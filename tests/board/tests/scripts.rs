@@ -117,6 +117,20 @@ fn the_inside_of_a_pasted_if_never_runs_without_its_beginning() {
 }
 
 #[test]
+fn pasted_lines_leave_flash_alone_after_a_failure_and_the_next_typed_line_does_not() {
+    for line_end in ["\r", "\n", "\r\n", "\r\n\r\n"] {
+        let mut board = Board::ready();
+        board.take_flash_log();
+        board.send(["fatload mmc 0 32000000 zImage", "echo on", "nand erase 60000 20000", ""].join(line_end));
+        board.wait_for("flash is left alone");
+        board.run_for(Duration::from_millis(100)).unwrap();
+        assert!(board.flash_log().is_empty());
+        board.command("nand erase 60000 20000");
+        assert!(!board.flash_log().is_empty());
+    }
+}
+
+#[test]
 fn ctrl_c_ends_a_loop_whatever_it_is_doing() {
     let mut board = Board::ready();
     for body in ["a=1", "true", "sleep 9", "loady", "loadb", "usbslave", "mm 32000000", "nand erase 0 20000"]

@@ -81,3 +81,14 @@ fn going_back_to_the_defaults_asks_before_it_gives_up_the_slots() {
     board.confirm("env default -a");
     board.refuses("slot", "one system");
 }
+
+#[test]
+fn a_key_that_comes_after_the_try_was_counted_gives_it_back() {
+    let setup = Setup::default().two_slots().install("kernel_a", &kernels::zimage(1_000_000));
+    let mut board = setup.set("upgrade_available", "1").start();
+    board.wait_for("trial 1 of 3");
+    board.send(" ");
+    board.wait_for_prompt();
+    board.restart();
+    assert!(board.command("slot").contains("0 of 3 tries used"));
+}

@@ -5,35 +5,37 @@
 //! do with each page, such as unpacking it.
 
 use super::Nand;
+use super::controller::NFDATA;
 use crate::dma::Dma;
 use crate::memory;
 use crate::time::TimedOut;
-use core::mem::MaybeUninit;
-use stepstone_nand::{Error, MAX_PAGE, MAX_SPARE, PageBuffer};
+use stepstone_nand::{Error, PageBuffer};
 
-/// Where DMA puts a page's data. It has its cache lines to itself, and they are never loaded.
-#[repr(align(32))]
-pub struct Landing {
-    _words: [u32; MAX_PAGE / 4],
+/// Where DMA puts a page. It has its cache lines to itself, and they are never loaded.
+#[repr(C, align(32))]
+pub struct Landing(PageBuffer);
+
+impl Landing {
+    /// All zeros, so that a static one costs no flash.
+    pub const EMPTY: Self = Self(PageBuffer { data_words: [0; _], spare_words: [0; _] });
 }
 
 /// Takes a page's data from the chip by DMA.
 pub struct Ahead {
     dma: Dma,
     /// Uncached.
-    landing: *mut u32,
+    landing: *mut PageBuffer,
     is_started: bool,
-    spare: [u32; MAX_SPARE / 4],
 }
 
 impl Ahead {
     /// Nothing is on its way yet.
-    pub fn new(dma: Dma, landing: &'static mut MaybeUninit<Landing>) -> Self {
-        let address = landing.as_mut_ptr().expose_provenance();
+    pub fn new(dma: Dma, landing: &'static mut Landing) -> Self {
+        let address = core::ptr::from_mut(landing).expose_provenance();
         crate::cpu::flush_range(address, size_of::<Landing>());
         let landing =
             core::ptr::with_exposed_provenance_mut(address - memory::SDRAM + memory::SDRAM_UNCACHED);
-        Self { dma, landing, is_started: false, spare: [0; _] }
+        Self { dma, landing, is_started: false }
     }
 
     /// Waits for the chip to fetch the page last asked for, and sets its data moving.
@@ -43,9 +45,9 @@ impl Ahead {
     pub fn start(&mut self, nand: &mut Nand) -> Result<(), Error> {
         nand.bus.wait_ready()?;
         self.is_started = true;
-        let to = core::ptr::slice_from_raw_parts_mut(self.landing, nand.geometry.page_size() / 4);
+        let to = core::ptr::slice_from_raw_parts_mut(self.landing.cast(), nand.geometry.page_size() / 4);
         // SAFETY: the landing is ours for good, holds the largest page, and is read only after the wait.
-        unsafe { self.dma.start_reading_nand(to) };
+        unsafe { self.dma.start_reading_nand(NFDATA, to) };
         Ok(())
     }
 
@@ -60,15 +62,19 @@ impl Ahead {
     pub fn finish(&mut self, nand: &mut Nand) -> Result<(), TimedOut> {
         self.is_started = false;
         self.dma.wait(nand.geometry.page_size() / 4)?;
-        nand.receive(&mut [], &mut self.spare[..nand.geometry.spare_size() / 4]).or(Err(TimedOut))
+        // SAFETY: the landing is ours, and DMA has stopped.
+        let spare = unsafe { &mut (*self.landing).spare_words };
+        nand.receive(&mut [], &mut spare[..nand.geometry.spare_size() / 4]).or(Err(TimedOut))
     }
 
     /// Copies the page that [`Ahead::finish`] has last waited for.
     #[inline(always)]
     pub fn copy(&self, nand: &Nand, to: &mut PageBuffer) {
-        let data = &mut to.data_words[..nand.geometry.page_size() / 4];
-        // SAFETY: the landing holds the largest page, any bits are a `u32`, and no reference to it is made.
-        unsafe { self.landing.copy_to_nonoverlapping(data.as_mut_ptr(), data.len()) };
-        to.spare_words = self.spare;
+        assert!(!self.is_started);
+        // SAFETY: the landing is ours, and DMA has stopped.
+        let page = unsafe { &*self.landing };
+        let words = nand.geometry.page_size() / 4;
+        to.data_words[..words].copy_from_slice(&page.data_words[..words]);
+        to.spare_words = page.spare_words;
     }
 }

@@ -9,7 +9,6 @@ mod ahead;
 mod controller;
 
 pub use ahead::{Ahead, Landing};
-pub(crate) use controller::NFDATA;
 
 use controller::{Controller, Timing};
 use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};

@@ -65,6 +65,14 @@ pub fn choose(chip: &mut dyn Chip, settings: &mut Settings) -> Attempt {
     attempt
 }
 
+/// Takes back the try that [`choose`] has counted, because its kernel was never started.
+pub fn give_back_try(chip: &mut dyn Chip, settings: &mut Settings) {
+    let mut state = State::of(settings);
+    state.tries = state.tries.map(|tries| tries.saturating_sub(1));
+    // If this is not saved, the trial only ends a boot sooner.
+    let _ = state.commit(chip, settings);
+}
+
 /// The rule for which slot boots, with what that boot does to the state.
 fn advance(state: &mut State) -> Attempt {
     match state.tries {
@@ -77,13 +85,6 @@ fn advance(state: &mut State) -> Attempt {
         None => {}
     }
     attempt(state, state.booting, false)
-}
-
-/// A line for the boot log, if the settings were written for another way of choosing a slot.
-pub fn foreign_settings(settings: &Settings) -> Option<&'static str> {
-    settings
-        .get("BOOT_ORDER")
-        .map(|_| "BOOT_ORDER is not used: boot_slot chooses. Give RAUC bootloader=custom")
 }
 
 /// Gives up the slot whose kernel could not be loaded, and chooses the other if it can be booted.

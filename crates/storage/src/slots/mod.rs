@@ -17,7 +17,7 @@ mod boot;
 mod state;
 mod update;
 
-pub use boot::{Attempt, Reason, choose, fall_back, foreign_settings, upcoming};
+pub use boot::{Attempt, Reason, choose, fall_back, give_back_try, upcoming};
 pub use state::{Fault, Slot, Status};
 pub use update::{Half, confirm, lay_out, set_layout, settle, try_idle};
 pub(crate) use update::{begin, finish};
