@@ -49,7 +49,9 @@ pub fn begin(board: &mut Board) {
 
 /// Runs a command, if the board allows it.
 pub fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let Some(frozen) = board.trust.frozen.clone() else { return (args.command.run)(board, args) };
+    if board.trust.frozen.is_none() {
+        return (args.command.run)(board, args);
+    }
     let name = args.command.name;
     let has = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let action = args.get(0).map(|word| stepstone_shell::split_suffix(word).0);
@@ -59,9 +61,16 @@ pub fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if !has(ALLOWED, name) && !ALLOWED_FORMS.iter().any(is_allowed_form) {
         return Err(Error::NotAllowed(name).into());
     }
-    // No allowed command both changes a variable and saves it, so it is enough to put them back after each.
-    let mut outcome = (args.command.run)(board, args);
-    for (name, value) in FROZEN.into_iter().zip(&frozen) {
+    let outcome = (args.command.run)(board, args);
+    keep_frozen(board).and(outcome)
+}
+
+/// Puts the key and the layout back, and fails if they had changed.
+///
+/// That is done after each command. One that takes variables from outside and goes on to use them does it in between.
+pub fn keep_frozen(board: &mut Board) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    for (name, value) in FROZEN.into_iter().zip(board.trust.frozen.iter().flatten()) {
         if board.settings.get(name).unwrap_or_default() != &**value {
             outcome = Err(Error::Frozen(name).into());
             if board.settings.set(name, value).is_err() {

@@ -1,6 +1,7 @@
 //! Reading, booting and installing from SD cards that the `fatfs` crate has filled.
 
 mod production;
+mod signed;
 
 use fatfs::{FatType, FileSystem, FormatVolumeOptions, FsOptions};
 use std::io::{Cursor, Write};
@@ -232,4 +233,19 @@ fn from_nor_a_card_can_run_its_kernel_and_one_without_a_file_changes_nothing() {
         insert(&mut board, &[(name, b"action = run\nkernel = k"), ("k", &on_card)]);
         assert!(board.entry().runs(kernel) && board.flash_log().is_empty());
     }
+}
+
+#[test]
+fn a_card_that_fails_to_boot_leaves_the_settings_and_the_lock_as_they_were() {
+    let (kernel, text) = (kernels::zimage(10_000), b"kernel = k\nbootargs = from=card\nbootstopkey =");
+    let setup = Setup::default().install("kernel", &kernel).set("bootstopkey", "sesame");
+    let start = |bootcmd| {
+        let mut board = setup.clone().set("bootcmd", bootcmd).start();
+        insert(&mut board, &[("stepstone.ini", text), ("k", &kernels::noise(999))]);
+        board
+    };
+    let entry = start("mmc boot; bootnand").entry();
+    assert!(entry.runs(&kernel) && !entry.command_line().contains("from=card"));
+    let (found, log) = start("mmc boot").wait_for_any(&["type the stop key", "stepstone> "]);
+    assert_eq!(found, 0, "{log}");
 }

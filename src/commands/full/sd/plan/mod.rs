@@ -11,10 +11,12 @@ use crate::boot::stop;
 use crate::commands::Failure;
 use crate::commands::full::from_ram::boot_from_ram;
 use crate::commands::full::screen::progress;
+use crate::commands::full::trust;
 use crate::error::Text;
 use crate::{errors, println};
+use alloc::boxed::Box;
 use alloc::vec;
-use job::Job;
+use job::{Job, KernelInRam};
 use stepstone_disk::plan::{self, Action, Plan};
 use stepstone_disk::{self as disk, Kind, Volume, partitions};
 use stepstone_formats::image::uimage::Contents;
@@ -129,11 +131,19 @@ fn read(volume: &Volume, path: &str) -> Result<Plan, Failure> {
     Ok(Plan::parse(&bytes[..length], |name| OWN_SETTINGS.split(' ').any(|own| own == name))?)
 }
 
-/// Starts the kernel or the program, and writes nothing.
+/// Starts the kernel or the program, and writes nothing. The card's settings are for that start alone.
 fn run(board: &mut Board, job: &Job) -> Result<(), Failure> {
-    let (start, geometry) = (board.load_address(), board.flash.geometry());
-    let files = job.load_kernel(board, start)?.ok_or(Error::NothingToStart)?;
-    job.assign(&mut board.settings, geometry)?;
+    let files = job.load_kernel(board, board.load_address())?.ok_or(Error::NothingToStart)?;
+    let before = Box::new(board.settings.clone());
+    let outcome = start(board, job, files);
+    board.settings.clone_from(&before);
+    board.forget_download();
+    outcome
+}
+
+fn start(board: &mut Board, job: &Job, files: KernelInRam) -> Result<(), Failure> {
+    job.assign(&mut board.settings, board.flash.geometry())?;
+    trust::keep_frozen(board)?;
     board.downloaded(files.kernel.start, files.kernel.len())?;
     let mut companion = |file: Option<Span>, contents| match file {
         Some(file) => load::companion(&mut board.ram.memory(), file.start, Some(file.len()), contents),
@@ -141,5 +151,5 @@ fn run(board: &mut Board, job: &Job) -> Result<(), Failure> {
     };
     let (initrd, device_tree) =
         (companion(files.initrd, Contents::RAMDISK)?, companion(files.tree, Contents::DEVICE_TREE)?);
-    boot_from_ram(board, start, Companions { initrd, device_tree })
+    boot_from_ram(board, files.kernel.start, Companions { initrd, device_tree })
 }
