@@ -11,6 +11,7 @@ use crate::{errors, println};
 use alloc::boxed::Box;
 use stepstone_fit::{self as fit, TRUSTED_KEY};
 use stepstone_storage::loader::Place;
+use stepstone_storage::partitions::Table;
 
 /// These write only to free RAM and to variables, or check what they start or install.
 const ALLOWED: &str = "boot bootm bootnand bootz nboot iminfo install source run reset \
@@ -88,9 +89,24 @@ pub fn admit_key(board: &mut Board, key: &str) -> Result<(), Failure> {
         return Err(Error::Frozen(TRUSTED_KEY).into());
     }
     fit::check_key(key)?;
-    if Place::of(&board.partitions()?).is_none_or(|place| place.lender.is_some()) {
-        return Err(Error::NoPartition.into());
+    check_layout(&board.partitions()?)?;
+    if would_refuse_kernel(board, key)? {
+        console::confirm("Trust the key all the same?")?;
     }
+    Ok(())
+}
+
+/// Refuses a layout for a board with a key, if a kernel could grow over the only loader that checks signatures.
+pub fn check_layout(table: &Table) -> Result<(), Failure> {
+    if Place::of(table).is_some_and(|place| place.lender.is_none()) {
+        Ok(())
+    } else {
+        Err(Error::NoPartition.into())
+    }
+}
+
+/// Whether the installed kernel would not boot with `key`. If so, it says why. Free RAM is overwritten.
+pub fn would_refuse_kernel(board: &mut Board, key: &str) -> Result<bool, Failure> {
     let before = Box::new(board.settings.clone());
     board.settings.set(TRUSTED_KEY, key)?;
     let kernel =
@@ -98,10 +114,10 @@ pub fn admit_key(board: &mut Board, key: &str) -> Result<(), Failure> {
     board.settings.clone_from(&before);
     board.forget_download();
     match kernel {
-        Ok(_) | Err(boot::Error::NoKernel) => Ok(()),
+        Ok(_) | Err(boot::Error::NoKernel) => Ok(false),
         Err(error) => {
             println!("With this key, the installed kernel is {}", error);
-            Ok(console::confirm("Trust the key all the same?")?)
+            Ok(true)
         }
     }
 }

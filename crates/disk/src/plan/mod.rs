@@ -226,6 +226,11 @@ impl Plan {
         plan.check().map(|()| plan)
     }
 
+    /// Whether it names a kernel, or a program in the place of one.
+    pub fn has_kernel(&self) -> bool {
+        self.kernel.is_some() || self.program.is_some()
+    }
+
     fn take(&mut self, key: Key, value: &str) -> Result<(), Fault> {
         let path = (!value.is_empty()).then(|| value.into());
         let choice = |words: [&str; 2], expected| {

@@ -16,7 +16,9 @@ const LONG_NAME: &str = "Some folder/A kernel with a long name.bin";
 
 /// A volume of 512-byte clusters. The files take turns at them, so each is fragmented.
 fn volume(kind: FatType, files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bytes = vec![0; if kind == FatType::Fat32 { 34 << 20 } else { 8 << 20 }];
+    let needed =
+        files.iter().map(|(_, bytes)| bytes.len()).sum::<usize>().next_multiple_of(1 << 20) + (2 << 20);
+    let mut bytes = vec![0; needed.max(if kind == FatType::Fat32 { 34 << 20 } else { 8 << 20 })];
     fatfs::format_volume(
         Cursor::new(&mut bytes),
         FormatVolumeOptions::new().fat_type(kind).bytes_per_cluster(512),

@@ -1,18 +1,21 @@
 //! Installing a whole image from `stepstone image`, in place of all that the flash holds.
 //!
 //! In each part of the chip, the image's blocks go in their order to the board's good blocks, spare bytes and all.
+//! Only the board's trusted key outlasts it, unless the install file itself names that setting.
 
 use super::job::Job;
 use crate::board::Board;
 use crate::board::console::{self, Progress};
 use crate::commands::Failure;
+use crate::commands::full::trust;
 use crate::commands::watch::watched;
 use crate::{errors, println};
 use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
-use stepstone_checks::{Workspace, layout, stored, unpack_on_board};
+use stepstone_checks::{Workspace, kernel, layout, stored, unpack_on_board};
 use stepstone_disk::{self as disk, File};
+use stepstone_fit::TRUSTED_KEY;
 use stepstone_nand::{self as nand, Block, Chip, Geometry, Page, PageBuffer, Writer};
 use stepstone_storage::partitions::{Role, Table};
 use stepstone_storage::settings::{self, Settings};
@@ -34,9 +37,16 @@ pub fn install(board: &mut Board, job: &Job, name: &str) -> Result<(), Failure> 
 fn check_and_write(board: &mut Board, job: &Job, image: &mut ImageFile) -> Result<(), Failure> {
     let (mut settings, geometry) = (Box::<Settings>::default(), image.geometry);
     let has_settings = settings::load(image, &mut settings).current.is_some();
-    let is_to_save = has_settings || !job.plan.settings.is_empty();
+    let key = board.settings.get(TRUSTED_KEY);
+    let is_to_save = has_settings || key.is_some() || !job.plan.settings.is_empty();
+    if let Some(key) = key {
+        settings.set(TRUSTED_KEY, key)?;
+    }
     job.assign(&mut settings, geometry)?;
     let (table, order) = (Table::of(&settings, geometry)?, settings.ecc_order()?);
+    if settings.get(TRUSTED_KEY).is_some() {
+        trust::check_layout(&table)?;
+    }
     let parts = layout::parts(image, &table, is_to_save);
     let used = image.used_blocks()?;
 
@@ -107,6 +117,8 @@ fn has_doubt(
         }
         let kernel =
             stored::examine(image, area, settings::chosen::bootargs(settings, area.slot), workspace)?;
+        // Examining it has left the file at the start of the workspace.
+        kernel::check_signature(&workspace.room[..kernel.length], settings)?;
         for doubt in stored::review(image, settings, &kernel, area.slot)?.doubts() {
             println!("{}{}", doubt.prefix(), doubt);
             has_doubt = true;

@@ -30,7 +30,8 @@ const PLACES: [&str; 2] = ["stepstone.ini", "images/FriendlyARM.ini"];
 /// The settings that need no `[settings]` above them.
 const OWN_SETTINGS: &str = "altbootcmd autoload baudrate board bootcmd bootdelay bootfile bootlimit bootretry bootstopkey \
                             bootstopkeysha256 ethaddr gatewayip ipaddr loadaddr machid mtdparts nand_ecc netmask panel \
-                            preboot rootpath serverip silent tftpblocksize tftpwindowsize trial_seconds";
+                            preboot rootpath serverip silent silent_linux tftpblocksize tftpwindowsize trial_seconds \
+                            trusted_key";
 
 errors! {
     enum Error {
@@ -100,6 +101,8 @@ fn obey(board: &mut Board, volume: &Volume, path: &str, asked: Option<Action>) -
         if asked.unwrap_or(plan.action) == Action::Run {
             return run(board, &job);
         }
+        // Its earlier pieces may be about to change.
+        board.install = None;
         signal::working(board.settings.board());
         // A new board learns of its panel from this very file.
         let named = plan.settings.iter().find(|(name, _)| name == "panel").map(|(_, value)| value.as_str());

@@ -8,7 +8,7 @@ use super::job::Job;
 use crate::board::Board;
 use crate::commands::full::incoming::pieces::Checked;
 use crate::commands::full::loader_slots::confirm_giving_way;
-use crate::commands::full::takeover;
+use crate::commands::full::{takeover, trust};
 use crate::commands::watch::watched;
 use crate::commands::{Failure, loader};
 use crate::{errors, println};
@@ -17,6 +17,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use stepstone_checks::pack::{self, KernelFiles};
 use stepstone_checks::{Delivery, Workspace, layout, unpack_on_board};
+use stepstone_fit::TRUSTED_KEY;
 use stepstone_formats::load::Span;
 use stepstone_nand::{self as nand, Chip, Page};
 use stepstone_storage::install::{Install, holds_data};
@@ -56,6 +57,7 @@ pub fn install(board: &mut Board, job: &Job) -> Result<(), Failure> {
     let mut settings = new_settings(board, job)?;
     let is_new_layout =
         Table::of(&settings, board.flash.geometry())?.partitions() != board.partitions()?.partitions();
+    let doubts_key = doubts_key(board, job, &settings)?;
     let mut delivery = Delivery::default();
     let loader = read_loader(board, job, is_new_layout)?;
     let mut free = if let Loader::File(file) = loader { after(file) } else { board.ram.free().start };
@@ -73,6 +75,7 @@ pub fn install(board: &mut Board, job: &Job) -> Result<(), Failure> {
     if review(board, &delivery, free, &mut settings)?
         | loses_data(board, job, &settings)?
         | is_guesswork(job, &settings)
+        | doubts_key
     {
         job.despite_doubt()?;
     }
@@ -83,9 +86,17 @@ pub fn install(board: &mut Board, job: &Job) -> Result<(), Failure> {
     takeover::keep(board)
 }
 
+/// Whether the card brings a key that has not signed the kernel which stays. This overwrites free RAM.
+fn doubts_key(board: &mut Board, job: &Job, settings: &Settings) -> Result<bool, Failure> {
+    let Some(key) = settings.get(TRUSTED_KEY) else { return Ok(false) };
+    trust::check_layout(&Table::of(settings, board.flash.geometry())?)?;
+    let is_new = board.settings.get(TRUSTED_KEY) != Some(key);
+    Ok(is_new && !job.plan.has_kernel() && trust::would_refuse_kernel(board, key)?)
+}
+
 /// Whether the card would write to partitions that were only guessed from what is in the flash.
 fn is_guesswork(job: &Job, settings: &Settings) -> bool {
-    let writes = job.plan.kernel.is_some() || job.plan.program.is_some() || job.plan.root.is_some();
+    let writes = job.plan.has_kernel() || job.plan.root.is_some();
     let is_guess = writes && layout_is_a_guess(settings);
     if is_guess {
         println!("Careful: {}.", Hazard::Guess);
@@ -112,7 +123,7 @@ fn new_settings(board: &mut Board, job: &Job) -> Result<Box<Settings>, Failure> 
     let has_slots = Table::of(&settings, geometry)?.has_slots();
     if job.plan.two_slots.is_some_and(|wanted| wanted != has_slots) {
         Err(Error::Slots.into())
-    } else if has_slots != had_slots && job.plan.kernel.is_none() && job.plan.program.is_none() {
+    } else if has_slots != had_slots && !job.plan.has_kernel() {
         Err(Error::NeedsKernel.into())
     } else {
         Ok(settings)
@@ -129,7 +140,7 @@ fn read_loader(board: &mut Board, job: &Job, is_new_layout: bool) -> Result<Load
     };
     println!("Reading loader: {}", name.as_str());
     let read = job.load(board, name, board.ram.free().start).and_then(|file| {
-        loader::file(Some(board.ram.get(file.start, file.len())?), None)?;
+        loader::file(Some(board.trust.new_loader(board.ram.get(file.start, file.len())?)?), None)?;
         Ok(Loader::File(file))
     });
     match read {
@@ -228,7 +239,7 @@ fn loses_data(board: &mut Board, job: &Job, settings: &Settings) -> Result<bool,
     let geometry = board.flash.geometry();
     let (old, new) = (Table::of(&board.settings, geometry)?, Table::of(settings, geometry)?);
     let is_replaced = |role| match role {
-        Role::Kernel => job.plan.kernel.is_some() || job.plan.program.is_some(),
+        Role::Kernel => job.plan.has_kernel(),
         Role::Root => job.plan.root.is_some(),
         role => role == Role::LoaderSlots,
     };
