@@ -2,7 +2,7 @@
 
 use crate::{beeps, insert};
 use std::time::Duration;
-use stepstone_board_tests::{Board, Setup, kernels, roots};
+use stepstone_board_tests::{Board, Entry, Setup, kernels, roots};
 use stepstone_sim::BootSwitch;
 
 const DONE: &str = "Installed. Set switch S2 to NAND";
@@ -199,4 +199,32 @@ fn a_controller_that_faults_every_replys_crc_still_reads_the_card() {
     board.spoil_sd_reply_checks();
     installs(&mut board, &[("stepstone.ini", b"kernel = k"), ("k", &kernel)]);
     assert!(board.entry().runs(&kernel));
+}
+
+#[test]
+fn a_cards_device_tree_reaches_the_kernel_from_the_card_and_from_either_slot() {
+    // A root node whose one property is `model = "pump"`.
+    let words = [0xD00D_FEED_u32, 98, 56, 92, 40, 17, 16, 0, 6, 36, 0, 0, 0, 0, 1, 0, 3, 5, 0];
+    let tree =
+        [&words.map(u32::to_be_bytes).concat()[..], b"pump\0\0\0\0\0\0\0\x02\0\0\0\x09model\0"].concat();
+    let (mut board, kernel) = (blank(), kernels::zimage(10_000));
+    let files = |tree| {
+        [
+            ("stepstone.ini", &b"slots = 2\nkernel = k\ndtb = t\nbootargs = from=card"[..]),
+            ("k", &kernel),
+            ("t", tree),
+        ]
+    };
+    let has_tree = |entry: Entry| {
+        let text = String::from_utf8_lossy(&entry.device_tree().expect(&entry.log)).into_owned();
+        assert!(entry.runs(&kernel) && text.contains("pump") && text.contains("from=card"), "{}", entry.log);
+    };
+    insert(&mut board, &files(&tree[..60]));
+    assert!(board.wait_for_prompt().contains("error: ") && board.flash_log().is_empty());
+    insert(&mut board, &files(&tree));
+    has_tree(board.clone().boot("mmc boot"));
+    installs(&mut board, &files(&tree));
+    has_tree(board.entry());
+    board.restart();
+    has_tree(board.boot("bootnand kernel_b"));
 }
