@@ -1,8 +1,7 @@
 //! Commands that start a kernel or a program from RAM.
 
 use super::from_ram::{boot_configuration, boot_from_ram, known_length};
-use super::healing;
-use super::memory::copy_to_ram;
+use super::{copy, healing};
 use crate::board::console::Hex;
 use crate::board::{Board, ram};
 use crate::boot::{self, program};
@@ -70,9 +69,7 @@ fn in_ram(board: &mut Board, address: u32) -> Result<u32, Failure> {
     }
     let file = board.ram.file(address)?;
     let length = image::check_kernel(file).map_or(file.len(), |(_, length)| length) as u32;
-    let copy = board.ram.free().end - ram::NOR_SIZE + address;
-    copy_to_ram(board, address, copy, length)?;
-    Ok(copy)
+    copy::out_of_nor(board, address, length)
 }
 
 fn bootm(board: &mut Board, args: &Args) -> Result<(), Failure> {

@@ -92,12 +92,17 @@ fn tree(board: &Board) -> Result<Tree<'_>, Failure> {
 }
 
 fn editor(board: &mut Board) -> Result<Editor<'_>, Failure> {
-    Ok(Editor::new(board.ram.room(address(board)?)?)?)
+    editor_at(board, address(board)?, 0)
+}
+
+/// The tree at `address`, with leave to grow to `size`. No more than that counts as written over.
+fn editor_at(board: &mut Board, address: u32, size: u32) -> Result<Editor<'_>, Failure> {
+    let length = Tree::new(board.ram.file(address)?)?.bytes().len() as u32;
+    Ok(Editor::new(board.ram.get_mut(address, size.max(length))?)?)
 }
 
 fn resize(board: &mut Board, address: u32, size: u32) -> Result<(), Failure> {
-    board.ram.get(address, size)?;
-    Ok(Editor::new(board.ram.room(address)?)?.resize(size as usize)?)
+    Ok(editor_at(board, address, size)?.resize(size as usize)?)
 }
 
 fn choose(board: &mut Board, args: &Args) -> Result<(), Failure> {
@@ -124,7 +129,7 @@ fn relocate(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if size < length {
         return Err(fdt::Error::Full.into());
     }
-    super::memory::copy_to_ram(board, from, to, length)?;
+    super::copy::to_ram(board, from, to, length)?;
     resize(board, to, size)?;
     Ok(board.settings.set_hex("fdtaddr", to)?)
 }

@@ -2,10 +2,10 @@
 
 use super::checks::{self, Checked};
 use super::loader_slots::confirm_giving_way;
-use super::{nor, screen, takeover};
-use crate::board::Board;
+use super::{copy, nor, screen, takeover};
+use crate::board::{Board, ram};
 use crate::commands::watch::watched;
-use crate::commands::{Args, Command, Failure, loader};
+use crate::commands::{Args, Command, Failure, arrived, loader};
 use crate::error::Text;
 use crate::{errors, println};
 use alloc::boxed::Box;
@@ -49,6 +49,9 @@ fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let forced = args.get(0) == Some("-f");
     let (first, name) = (usize::from(forced), args.word(forced.into())?);
     board.script.guard.allow_writing()?;
+    if args.from(first + 1).all(|word| word != "self") {
+        bring_file_to_ram(board)?;
+    }
     if name == stepstone_splash::NAME {
         args.at_most(first + 1)?;
         return screen::install_splash(board, checks::intact_download(board)?);
@@ -79,9 +82,18 @@ fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     }
 }
 
+/// If `fileaddr` names a file in NOR, makes a copy of it the last download.
+fn bring_file_to_ram(board: &mut Board) -> Result<(), Failure> {
+    let Some(file) = board.named_file().filter(|file| ram::is_in_bank_zero(file.start)) else {
+        return Ok(());
+    };
+    let copy = copy::out_of_nor(board, file.start, file.len())?;
+    arrived(board, copy, file.len())
+}
+
 /// Puts a header before the download, which moves up to make room. One that has a header already is left alone.
 fn wrap_program(board: &mut Board, address: Option<u32>) -> Result<Span, Failure> {
-    let (file, free) = (board.download()?, board.ram.free());
+    let (file, free) = (checks::intact_download(board)?, board.ram.free());
     let mut bytes = board.ram.get(file.start, file.len())?;
     if let Ok((header, payload)) = uimage::check(bytes)
         && header.contents == uimage::Contents::STANDALONE

@@ -3,6 +3,7 @@
 mod baud;
 mod boot;
 mod checks;
+mod copy;
 mod env;
 mod fdt;
 mod flash;

@@ -1,5 +1,6 @@
 //! The commands for NOR flash.
 
+use super::copy;
 use crate::board::Board;
 use crate::board::console::{self, Progress, Size};
 use crate::commands::{Args, Command, Failure};
@@ -45,7 +46,8 @@ fn nor(board: &mut Board, args: &Args) -> Result<(), Failure> {
                 board.script.guard.loaded(address..address + size);
                 Ok(())
             } else {
-                write(nor, offset, &[board.ram.get(address, size)?])
+                let address = copy::out_of_nor(board, address, size)?;
+                write(&mut Nor::probe(&mut board.nor)?, offset, &[board.ram.get(address, size)?])
             }
         }
     }

@@ -3,7 +3,7 @@
 //! As there, protection is the loader's own note and not a state of the chip. A protected sector is changed only after
 //! a question, and those that a loader could occupy start out protected.
 
-use super::nor;
+use super::{copy, nor};
 use crate::board::Board;
 use crate::board::console::{self, Hex, Size};
 use crate::commands::{Args, Command, Failure};
@@ -147,6 +147,7 @@ fn erase(board: &mut Board, args: &Args) -> Result<(), Failure> {
 /// Does a `cp` whose target is in NOR.
 pub fn copy(board: &mut Board, from: u32, to: u32, length: u32) -> Result<(), Failure> {
     board.script.guard.allow_writing()?;
+    let from = copy::out_of_nor(board, from, length)?;
     let (nor, bytes) = (&mut Nor::probe(&mut board.nor)?, board.ram.get(from, length)?);
     nor.check_erased(to, bytes)?;
     unprotect(&(to..to + length))?;

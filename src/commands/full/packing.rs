@@ -1,7 +1,7 @@
 //! Packing and unpacking in RAM, so that less has to cross a slow line.
 
-use crate::board::Board;
 use crate::board::console::Hex;
+use crate::board::{Board, ram};
 use crate::commands::arrived;
 use crate::commands::{Args, Command, Failure};
 use crate::errors;
@@ -41,11 +41,18 @@ type Conversion<'a> = &'a dyn Fn(&[u8], &mut [u8]) -> Result<usize, Failure>;
 fn convert(board: &mut Board, args: &Args, size: Option<u32>, conversion: Conversion) -> Result<(), Failure> {
     args.at_most(2 + usize::from(size.is_some()))?;
     let (from, to) = (args.hex(0)?, args.hex(1)?);
+    // The result counts as loaded, so it must not be made of a file that was not.
+    board.allow_using(from)?;
     board.forget_download();
     let overlap = || Error::Overlap(Hex(from), Hex(to));
-    let both = board.ram.room(from.min(to))?;
-    let (lower, upper) = both.split_at_mut_checked(from.abs_diff(to) as usize).ok_or_else(overlap)?;
-    let (source, room) = if from < to { (&*lower, upper) } else { (&*upper, lower) };
+    let (source, room) = match ram::in_bank_zero(from, ram::bank_zero().end.saturating_sub(from)) {
+        Some(source) => (source, board.ram.room(to)?),
+        None => {
+            let both = board.ram.room(from.min(to))?;
+            let (lower, upper) = both.split_at_mut_checked(from.abs_diff(to) as usize).ok_or_else(overlap)?;
+            if from < to { (&*lower, upper) } else { (&*upper, lower) }
+        }
+    };
     let source = size.map_or(Some(source), |size| source.get(..size as usize)).ok_or_else(overlap)?;
     let length = conversion(source, room)?;
     arrived(board, to, length as u32)

@@ -1,7 +1,9 @@
 //! The commands that show, change and test memory.
 
-use stepstone_board_tests::{Board, Setup, kernels, loader};
+use stepstone_board_tests::builds::other_build;
+use stepstone_board_tests::{Board, Setup, fit, kernels, loader};
 use stepstone_fast::crc::crc32;
+use stepstone_sim::BootSwitch;
 
 #[test]
 fn what_mw_writes_md_shows_in_every_width() {
@@ -112,4 +114,49 @@ fn a_download_that_mtest_has_overwritten_cannot_be_installed() {
     board.command("mtest 32001000 32002000; printenv filesize");
     board.command("mtest 32000800 32001000");
     board.refuses("install root", "download a file first");
+}
+
+#[test]
+fn installing_unpacking_and_writing_nor_all_take_a_file_that_is_in_nor() {
+    const FILE: usize = 0x10_0000;
+    let (text, update) = (b"text ".repeat(999), other_build(b'X').file);
+    let packed = kernels::gzip(&text);
+    let mut nor = loader().to_vec();
+    for (place, file) in [(0xF_0000, &packed), (FILE, &update)] {
+        nor.resize(place, 0xFF);
+        nor.extend(file);
+    }
+    let mut board = Setup::default().in_nor().program(&nor).prompt();
+
+    board.command("unzip f0000 31000000");
+    assert!(board.memory(0x3100_0000, text.len()) == text);
+    board.command("lz4 f0000 31000000 20");
+    assert!(board.memory(0x3100_0000, 0x40).windows(0x10).any(|bytes| bytes == &packed[..0x10]));
+    board.command("nor write f0000 1f0000 20; cp.b f0000 1f8000 20");
+    assert!([0x1F_0000, 0x1F_8000].iter().all(|&copy| board.nor()[copy..][..0x20] == packed[..0x20]));
+
+    for (line, switch) in [("install loader", BootSwitch::Nand), ("install nor", BootSwitch::Nor)] {
+        let mut board = board.clone();
+        board.command(&format!("setenv fileaddr {FILE:x}; setenv filesize {:x}", update.len()));
+        board.confirm(line);
+        board.power_cycle_from(switch);
+        assert!(board.stop_at_prompt().contains("Xtepstone "), "{line}");
+    }
+}
+
+#[test]
+fn a_download_is_refused_once_it_is_written_over_and_no_sooner() {
+    let (mut board, kernel) = (Board::ready(), kernels::gzip(&kernels::zimage(9000)));
+    board.put(0x3000_0000, &kernel);
+    board.put(0x3080_0000, &fit::unsigned(&[]));
+    board.command("unzip 30000000 32000000");
+    let mut spoilt = board.clone();
+    board.command("cp.b 32000000 31000000 100; cp.b 31000000 33000000 100");
+    board.command("fdt addr 30800000; fdt resize; fdt set / model pump");
+    board.command("install kernel");
+
+    spoilt.command("mw 32000000 0 100");
+    for line in ["install kernel", "install program"] {
+        spoilt.refuses(line, "written over");
+    }
 }

@@ -262,3 +262,12 @@ fn a_file_in_nor_serves_wherever_one_in_ram_does() {
     board.power_cycle_from(BootSwitch::Nor);
     assert!(board.entry().runs(&kernel));
 }
+
+#[test]
+fn unpacking_does_not_make_a_file_that_failed_to_load_fit_to_start() {
+    let (mut board, kernel) = (Board::ready(), kernels::zimage(9000));
+    board.put(0x3100_0000, &kernels::gzip(&kernel));
+    let rest = "unzip 31000000 32000000; bootm 32000000";
+    board.refuses(&format!("load mmc 0 31000000 new.gz; {rest}"), GUARDED);
+    assert!(board.boot(rest).runs(&kernel));
+}

@@ -3,8 +3,9 @@
 mod map;
 pub mod modify;
 
+use super::copy::{self, in_pieces};
 use super::nor_sectors;
-use crate::board::console::{self, Hex, Progress};
+use crate::board::console::{self, Hex};
 use crate::board::{Board, ram};
 use crate::commands::{Args, Command, Failure};
 use crate::{errors, print, println};
@@ -63,9 +64,6 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// Long work is done in pieces of this many bytes, with a look at the console in between.
-const PIECE: usize = 1 << 18;
-
 /// The bytes in a unit.
 pub fn unit(args: &Args) -> Result<u32, Failure> {
     match args.suffix() {
@@ -80,20 +78,6 @@ pub fn unit(args: &Args) -> Result<u32, Failure> {
 fn length(args: &Args) -> Result<u32, Failure> {
     args.at_most(3)?;
     Ok(args.hex(2)?.saturating_mul(unit(args)?))
-}
-
-/// Calls `work` with the offset and length of each piece of `length` bytes.
-fn in_pieces(
-    label: &str,
-    length: u32,
-    work: &mut dyn FnMut(usize, usize) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let mut progress = Progress::new(label, length);
-    for offset in (0..length as usize).step_by(PIECE) {
-        progress.update(offset as u32)?;
-        work(offset, PIECE.min(length as usize - offset))?;
-    }
-    Ok(())
 }
 
 fn display(_: &mut Board, args: &Args) -> Result<(), Failure> {
@@ -176,37 +160,8 @@ fn copy(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if ram::is_in_bank_zero(to) {
         nor_sectors::copy(board, from, to, length)
     } else {
-        copy_to_ram(board, from, to, length)
+        copy::to_ram(board, from, to, length)
     }
-}
-
-/// Copies from RAM or bank 0. The copy is as fit to be started after a failure as the original was.
-pub fn copy_to_ram(board: &mut Board, from: u32, to: u32, length: u32) -> Result<(), Failure> {
-    let is_sound = board.allow_using(from).is_ok();
-    board.script.guard.forget(to);
-    move_bytes(board, from, to, length)?;
-    if is_sound {
-        board.script.guard.loaded(to..to + length);
-    }
-    Ok(())
-}
-
-fn move_bytes(board: &mut Board, from: u32, to: u32, length: u32) -> Result<(), Failure> {
-    board.ram.get_mut(to, length)?;
-    if let Some(source) = ram::in_bank_zero(from, length) {
-        board.ram.get_mut(to, length)?.copy_from_slice(source);
-        return Ok(());
-    }
-    board.ram.get(from, length)?;
-    let start = from.min(to);
-    let both = board.ram.get_mut(start, from.abs_diff(to) + length)?;
-    in_pieces("Copying", length, &mut |offset, count| {
-        // Upwards, the last piece goes first, in case the two ranges overlap.
-        let offset = if to > from { length as usize - offset - count } else { offset };
-        let source = (from - start) as usize + offset;
-        both.copy_within(source..source + count, (to - start) as usize + offset);
-        Ok(())
-    })
 }
 
 fn compare(board: &mut Board, args: &Args) -> Result<(), Failure> {
