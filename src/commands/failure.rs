@@ -8,7 +8,9 @@ use stepstone_shell::Status;
 use ufmt::uDisplay;
 
 /// The error that a command has failed with. `?` makes one of any error, and prints nothing.
-pub struct Failure(Option<Box<dyn Reportable>>);
+///
+/// The outer box makes it one word, so that a result fits in registers at each of the hundreds of `?`.
+pub struct Failure(Box<Box<dyn Reportable>>);
 
 /// `uDisplay` cannot be a trait object, since it is generic over where the text goes.
 trait Reportable: Any {
@@ -31,17 +33,24 @@ impl Reportable for Ended {
 impl<E: uDisplay + Any> From<E> for Failure {
     #[inline(never)]
     fn from(error: E) -> Self {
-        Self(Some(Box::new(error)))
+        Self::new(Box::new(error))
     }
 }
 
 impl Failure {
+    #[inline(never)]
+    fn new(error: Box<dyn Reportable>) -> Self {
+        Self(Box::new(error))
+    }
+
     /// A failure that needs no words, because the command's output has shown it.
-    pub const QUIET: Self = Self(None);
+    pub fn quiet() -> Self {
+        Self::new(Box::new(Ended(Status::FAILED)))
+    }
 
     /// A result that prints nothing, and gives a script this status.
     pub fn unless_success(status: Status) -> Result<(), Self> {
-        if status == Status::Success { Ok(()) } else { Err(Self(Some(Box::new(Ended(status))))) }
+        if status == Status::Success { Ok(()) } else { Err(Self::new(Box::new(Ended(status)))) }
     }
 
     /// What a script makes of it.
@@ -51,15 +60,14 @@ impl Failure {
 
     /// The error, if it is an `E`.
     pub fn get<E: Any>(&self) -> Option<&E> {
-        (self.0.as_deref()? as &dyn Any).downcast_ref()
+        (&**self.0 as &dyn Any).downcast_ref()
     }
 
     /// Prints the error. That uses it up, so it is printed once.
     pub fn report(self) {
-        match (self.get::<boot::Error>(), &self.0) {
-            (Some(news), _) if news.is_news() => println!("{}", news),
-            (_, Some(error)) => error.report(),
-            (_, None) => {}
+        match self.get::<boot::Error>() {
+            Some(news) if news.is_news() => println!("{}", news),
+            _ => self.0.report(),
         }
     }
 }

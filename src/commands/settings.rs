@@ -79,7 +79,7 @@ fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
             Some(value) => println!("{}={}", name, value),
             None => {
                 console::report(&Error::NotSet(name.into()));
-                outcome = Err(Failure::QUIET);
+                outcome = Err(Failure::quiet());
             }
         }
     }

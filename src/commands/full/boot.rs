@@ -153,7 +153,7 @@ fn iminfo(board: &mut Board, args: &Args) -> Result<(), Failure> {
         }
         Kind::ZImage => println!("  size: {} bytes", image::check_kernel(file)?.1),
         Kind::DeviceTree => describe_fit(file, board.settings.get(fit::TRUSTED_KEY))?,
-        Kind::Blank | Kind::Unknown => return Err(Failure::QUIET),
+        Kind::Blank | Kind::Unknown => return Err(Failure::quiet()),
         _ => {}
     }
     Ok(())
@@ -175,7 +175,7 @@ fn describe_fit(file: &[u8], key: Option<&str>) -> Result<(), Failure> {
             }
             Err(error) => {
                 println!(" {}", error);
-                outcome = Err(Failure::QUIET);
+                outcome = Err(Failure::quiet());
             }
         }
     }

@@ -51,7 +51,12 @@ pub const COMMANDS: &[Command] = &[
         run: setexpr,
     },
     Command { name: "true", usage: "true", help: "do nothing, and succeed", run: |_, _| Ok(()) },
-    Command { name: "false", usage: "false", help: "do nothing, and fail", run: |_, _| Err(Failure::QUIET) },
+    Command {
+        name: "false",
+        usage: "false",
+        help: "do nothing, and fail",
+        run: |_, _| Err(Failure::quiet()),
+    },
     Command { name: "exit", usage: "exit [CODE]", help: "leave the script that is running", run: exit },
     Command { name: "showvar", usage: "showvar [NAME...]", help: "print local variables", run: showvar },
 ];
