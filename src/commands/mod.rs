@@ -15,6 +15,7 @@ mod watch;
 
 pub use args::{Args, Scripts, copy_of_script};
 pub use failure::Failure;
+pub use settings::NotSet;
 pub use table::{Command, Commands, Unknown};
 
 use crate::board::Board;

@@ -6,14 +6,15 @@ use crate::boot::chain::HOW_TO_GET_IT;
 use crate::boot::lock::STOP_KEYS;
 use crate::commands::{Args, Command, Failure, Unknown};
 use crate::error::Text;
-use crate::{errors, print, println};
+use crate::{errors, println};
 use stepstone_shell::{self as shell, TEXT_LIMIT};
-use stepstone_storage::partitions::{FwEnvConfig, Table};
-use stepstone_storage::settings::{self, chosen::Choosable};
+use stepstone_storage::partitions::Table;
+use stepstone_storage::settings;
 
 errors! {
-    enum Error {
-        NotSet(name: Text) => "{} is not set",
+    /// A variable is needed, and is not there.
+    pub enum NotSet {
+        Name(name: Text) => "{} is not set",
     }
 }
 
@@ -57,28 +58,14 @@ pub const SAVE_IN_SMALL: Command = Command {
     },
 };
 
-/// The forms of `env` that are about the saved settings. Only the full loader has the command.
-pub fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    match args.choice(0, &["default", "config", "print", "set", "save"])?.0 {
-        "default" => restore_defaults(board, args),
-        "config" => {
-            args.at_most(1)?;
-            print!("{}", FwEnvConfig(&board.partitions()?));
-            Ok(())
-        }
-        "print" => show(board, args, 1),
-        "set" => set(board, args, 1),
-        _ => save(board, args, 1),
-    }
-}
-
-fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
+/// Does `printenv` with the arguments from `first` on.
+pub fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     let mut outcome = Ok(());
     for name in args.from(first) {
         match board.settings.get(name) {
             Some(value) => println!("{}={}", name, value),
             None => {
-                console::report(&Error::NotSet(name.into()));
+                console::report(&NotSet::Name(name.into()));
                 outcome = Err(Failure::quiet());
             }
         }
@@ -92,7 +79,8 @@ fn show(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     outcome
 }
 
-fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
+/// Does `setenv` with the arguments from `first` on.
+pub fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     let name = args.word(first)?;
     let mut value = heapless::String::<TEXT_LIMIT>::new();
     for (index, word) in args.from(first + 1).enumerate() {
@@ -128,7 +116,8 @@ pub fn check(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> 
     Ok(())
 }
 
-fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
+/// Does `saveenv` with the arguments from `first` on.
+pub fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     let forced = args.get(first) == Some("-f");
     args.at_most(first + usize::from(forced))?;
     board.script.guard.allow_writing()?;
@@ -136,25 +125,4 @@ fn save(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> {
     save(board.flash.chip()?, &board.settings)?;
     println!("Saved");
     super::loader::follow_layout(board)
-}
-
-fn restore_defaults(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let (geometry, model) = (board.flash.geometry(), board.settings.board());
-    let mut names = args.from(1).filter(|word| !matches!(*word, "-a" | "-f")).peekable();
-    let mut defaults = settings::Settings::new();
-    defaults.reset_for(model, geometry);
-    if names.peek().is_none() || args.from(1).any(|name| name == "mtdparts") {
-        (args.shell.commands().admit)(board, "mtdparts", defaults.get("mtdparts").unwrap_or_default())?;
-    }
-    if names.peek().is_none() {
-        board.settings.reset_for(model, geometry);
-    }
-    for name in names {
-        if let Some(setting) = Choosable::ALL.iter().find(|setting| setting.name == name) {
-            board.settings.remove(setting.record);
-        }
-        board.settings.set(name, defaults.get(name).unwrap_or_default())?;
-    }
-    println!("Defaults set; saveenv keeps them");
-    Ok(())
 }

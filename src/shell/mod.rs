@@ -6,7 +6,7 @@ mod prompt;
 use crate::board::Board;
 use crate::board::console::{self, Stopped};
 use crate::boot;
-use crate::commands::{Args, Commands, Failure, Scripts, Unknown, copy_of_script};
+use crate::commands::{Args, Commands, Failure, NotSet, Scripts, Unknown, copy_of_script};
 use crate::error::Text;
 use crate::errors;
 use core::cell::Cell;
@@ -15,7 +15,6 @@ use stepstone_transfer::modem;
 
 errors! {
     enum Error {
-        NotSet(name: Text) => "{} is not set",
         NoRoomForLocal(name: Text) => "no room for {}: the local variables are full (16 KiB)",
         InputLost => "input was lost, so the rest was dropped: paste less at once",
     }
@@ -65,7 +64,7 @@ impl<const FULL: bool> Scripts for Shell<FULL> {
     }
 
     fn run_variable(&self, board: &mut Board, name: &str) -> Result<(), Failure> {
-        let text = board.variable(name).ok_or_else(|| Error::NotSet(name.into()))?;
+        let text = board.variable(name).ok_or_else(|| NotSet::Name(name.into()))?;
         // The small loader's heap holds the deepest nesting of the longest variable.
         let text = if FULL { copy_of_script(text.as_bytes())? } else { text.into() };
         self.run_bytes(board, &text)

@@ -181,6 +181,14 @@ impl<'a> Reader<'a> {
     }
 }
 
+impl Words {
+    /// The words of the first command in `text`, with no variable set.
+    pub fn of(text: &str) -> Result<Self, Error> {
+        let mut words = Self::default();
+        Reader { rest: text.as_bytes() }.read_words(&|_| None, &mut words).map(|()| words)
+    }
+}
+
 fn is_line_end(byte: u8) -> bool {
     matches!(byte, b'\r' | b'\n')
 }

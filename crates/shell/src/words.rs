@@ -1,6 +1,5 @@
 //! One command after quotes and variables have been resolved.
 
-use crate::reader::Reader;
 use crate::{Error, TEXT_LIMIT};
 use heapless::Vec;
 
@@ -15,12 +14,6 @@ pub struct Words {
 }
 
 impl Words {
-    /// The words of the first command in `text`, with no variable set.
-    pub fn of(text: &str) -> Result<Self, Error> {
-        let mut words = Self::default();
-        Reader { rest: text.as_bytes() }.read_words(&|_| None, &mut words).map(|()| words)
-    }
-
     /// How many words there are.
     pub fn count(&self) -> usize {
         self.count

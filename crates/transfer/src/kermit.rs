@@ -6,7 +6,7 @@
 //! |---|---|---|---|---|---|---|---|
 //! | 1 | 1 | 1 | 1 | 3 | | 1 to 3 | 1 |
 
-use crate::line::{self, Error, Line, QUIET};
+use crate::line::{self, Error, Line, QUIET, SECOND};
 use stepstone_io::text::CTRL_C;
 
 const MARK: u8 = 0x01;
@@ -46,7 +46,6 @@ const EXACT_SIZE: u8 = b'1';
 const CONTROL_BIT: u8 = 0x40;
 const HIGH_BIT: u8 = 0x80;
 
-const SECOND: u32 = 1000;
 /// How long we wait for a packet before asking again. The sender is told to wait longer.
 const OUR_SECONDS: u32 = 3;
 const SENDERS_SECONDS: u8 = 8;

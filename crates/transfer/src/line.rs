@@ -2,6 +2,8 @@
 
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
+/// In the milliseconds that [`Line::read`] takes.
+pub const SECOND: u32 = 1000;
 /// A line that is silent for this many milliseconds has nothing more under way.
 pub const QUIET: u32 = 100;
 

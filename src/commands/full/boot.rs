@@ -1,6 +1,6 @@
 //! Commands that start a kernel or a program from RAM.
 
-use super::from_ram::{boot_configuration, boot_from_ram, known_length};
+use super::from_ram::{boot_configuration, boot_from_ram, file_address, known_length};
 use super::{copy, healing};
 use crate::board::console::Hex;
 use crate::board::{Board, ram};
@@ -56,11 +56,6 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// The address in the first argument, or else that of the file last loaded.
-fn file_address(board: &Board, args: &Args) -> Result<u32, Failure> {
-    Ok(args.optional_hex(0)?.or(board.last_loaded).unwrap_or(board.load_address()))
-}
-
 /// The address of a file that is about to be started. One in NOR is copied to the top of free RAM first.
 fn in_ram(board: &mut Board, address: u32) -> Result<u32, Failure> {
     board.allow_using(address)?;
@@ -75,9 +70,9 @@ fn in_ram(board: &mut Board, address: u32) -> Result<u32, Failure> {
 fn bootm(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(3)?;
     let (address, configuration) = match args.get(0).and_then(|word| split_once(word, b'#')) {
-        Some(("", name)) => (board.last_loaded.unwrap_or(board.load_address()), Some(name)),
+        Some(("", name)) => (file_address(board, None), Some(name)),
         Some((address, name)) => (hex(address).ok_or_else(|| args.misuse())?, Some(name)),
-        None => (file_address(board, args)?, None),
+        None => (file_address(board, args.optional_hex(0)?), None),
     };
     let address = in_ram(board, address)?;
     let initrd = companion(board, args, 1, Contents::RAMDISK)?;
@@ -117,7 +112,7 @@ fn nboot(board: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn bootelf(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let address = in_ram(board, file_address(board, args)?)?;
+    let address = in_ram(board, file_address(board, args.optional_hex(0)?))?;
     let length = board.ram.length_at(address);
     let loaded = load::program(&mut board.ram.memory(), address, length).map_err(boot::Error::Load)?;
     println!("Loaded to {}", loaded.span);
@@ -138,7 +133,7 @@ fn go(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
 fn iminfo(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(1)?;
-    let address = file_address(board, args)?;
+    let address = file_address(board, args.optional_hex(0)?);
     let file = board.ram.file(address)?;
     let kind = Kind::of(file);
     println!("{} is {}", Hex(address), kind.name());

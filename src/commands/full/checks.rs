@@ -1,5 +1,6 @@
 //! The checks of an install, with the board's RAM to work in and its user to ask.
 
+use crate::board::ram::Ram;
 use crate::board::{Board, console};
 use crate::commands::Failure;
 use crate::{errors, println};
@@ -32,8 +33,14 @@ pub fn intact_download(board: &Board) -> Result<Span, Failure> {
 }
 
 /// A workspace in `room`, which lies within `boot_ram`.
-pub fn workspace(room: &mut [u8], boot_ram: Span) -> Workspace<'_> {
+fn workspace(room: &mut [u8], boot_ram: Span) -> Workspace<'_> {
     Workspace { room, unpack: unpack_on_board, boot_ram }
+}
+
+/// A workspace in all the free RAM from `start` on.
+pub fn workspace_from(ram: &mut Ram, start: u32) -> Result<Workspace<'_>, Failure> {
+    let boot_ram = ram.free();
+    Ok(workspace(ram.room(start)?, boot_ram))
 }
 
 /// Looks inside `file`, which is all or the first piece of `total` bytes for the partition `name`, and reviews it.

@@ -1,18 +1,20 @@
-//! The forms of `env` that scripts use, and the full loader's checks of a new value.
+//! The command `env`, and the full loader's checks of a new value.
 
 use super::{baud, checks};
 use crate::board::Board;
 use crate::boot::lock::STOP_KEYS;
 use crate::boot::stop;
 use crate::commands::{Args, Command, Failure, settings};
-use crate::println;
+use crate::{print, println};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use stepstone_checks::known;
 use stepstone_io::number::decimal;
 use stepstone_shell::{Status, StopKey};
-use stepstone_storage::settings::SIZE;
+use stepstone_storage::partitions::FwEnvConfig;
+use stepstone_storage::settings::chosen::Choosable;
 use stepstone_storage::settings::exchange::{self, Format};
+use stepstone_storage::settings::{SIZE, Settings};
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "env",
@@ -69,8 +71,37 @@ fn env(board: &mut Board, args: &Args) -> Result<(), Failure> {
         }
         "delete" => args.word(1).and_then(|_| names.try_for_each(|name| set_variable(board, name, ""))),
         "run" => args.word(1).and_then(|_| names.try_for_each(|name| args.shell.run_variable(board, name))),
-        _ => settings::env(board, args),
+        "default" => restore_defaults(board, args),
+        "config" => {
+            args.at_most(1)?;
+            print!("{}", FwEnvConfig(&board.partitions()?));
+            Ok(())
+        }
+        "print" => settings::show(board, args, 1),
+        "set" => settings::set(board, args, 1),
+        _ => settings::save(board, args, 1),
     }
+}
+
+fn restore_defaults(board: &mut Board, args: &Args) -> Result<(), Failure> {
+    let (geometry, model) = (board.flash.geometry(), board.settings.board());
+    let mut names = args.from(1).filter(|word| !matches!(*word, "-a" | "-f")).peekable();
+    let mut defaults = Settings::new();
+    defaults.reset_for(model, geometry);
+    if names.peek().is_none() || args.from(1).any(|name| name == "mtdparts") {
+        admit(board, "mtdparts", defaults.get("mtdparts").unwrap_or_default())?;
+    }
+    if names.peek().is_none() {
+        board.settings.reset_for(model, geometry);
+    }
+    for name in names {
+        if let Some(setting) = Choosable::ALL.iter().find(|setting| setting.name == name) {
+            board.settings.remove(setting.record);
+        }
+        board.settings.set(name, defaults.get(name).unwrap_or_default())?;
+    }
+    println!("Defaults set; saveenv keeps them");
+    Ok(())
 }
 
 /// What comes before the address.

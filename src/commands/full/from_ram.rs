@@ -1,4 +1,4 @@
-//! Booting a kernel that is in RAM.
+//! Finding a file in RAM, and booting a kernel from there.
 
 use crate::board::Board;
 use crate::boot::{self, flash, linux};
@@ -8,6 +8,11 @@ use stepstone_formats::load::{Companions, Origin, Span};
 
 /// How a command line names a root in flash. A rescue system from elsewhere may start whatever state that is in.
 const FLASH_ROOTS: [&str; 3] = ["root=/dev/mtd", "root=mtd", "ubi.mtd="];
+
+/// The address of the file that a command means: the one `given`, or else that of the file last loaded.
+pub fn file_address(board: &Board, given: Option<u32>) -> u32 {
+    given.or(board.last_loaded).unwrap_or(board.load_address())
+}
 
 /// The length of the file at `address`, if it was just downloaded. `filesize` may have outlived its file, so it
 /// is believed only for one that has no header to say.

@@ -1,9 +1,10 @@
 //! The commands that scripts are made of.
 
 use super::env::set_variable;
+use super::from_ram::file_address;
 use super::memory::{peek, text_at, unit};
 use crate::board::Board;
-use crate::commands::{Args, Command, Failure, copy_of_script};
+use crate::commands::{Args, Command, Failure, NotSet, copy_of_script};
 use crate::error::Text;
 use crate::{errors, println};
 use alloc::string::String;
@@ -17,7 +18,6 @@ use ufmt::uwrite;
 errors! {
     enum Error {
         NotANumber(word: Text) => "{} is not a hexadecimal number of 32 bits",
-        NotSet(name: Text) => "{} is not set",
     }
 }
 
@@ -63,7 +63,7 @@ pub const COMMANDS: &[Command] = &[
 
 fn source(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(1)?;
-    let address = args.optional_hex(0)?.or(board.last_loaded).unwrap_or(board.load_address());
+    let address = file_address(board, args.optional_hex(0)?);
     board.allow_using(address)?;
     let (file, request) = (board.ram.file(address)?, board.trust.request());
     let text = if fit::is_fit(file) || request.key.is_some() {
@@ -144,7 +144,7 @@ fn setexpr(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
 fn substitute(board: &mut Board, args: &Args, name: &str, all: bool) -> Result<(), Failure> {
     args.at_most(5)?;
-    let old = args.get(4).or(board.settings.get(name)).ok_or_else(|| Error::NotSet(name.into()))?;
+    let old = args.get(4).or(board.settings.get(name)).ok_or_else(|| NotSet::Name(name.into()))?;
     let (mut new, mut fits) = (heapless::Vec::<u8, TEXT_LIMIT>::new(), true);
     let put = &mut |piece: &[u8]| fits &= new.extend_from_slice(piece).is_ok();
     if !pattern::substitute(old, args.word(2)?, args.word(3)?, all, put)? {
@@ -175,7 +175,7 @@ fn showvar(board: &mut Board, args: &Args) -> Result<(), Failure> {
         println!("{}={}", name, value);
     }
     for name in args.from(0) {
-        println!("{}={}", name, locals.get(name).ok_or_else(|| Error::NotSet(name.into()))?);
+        println!("{}={}", name, locals.get(name).ok_or_else(|| NotSet::Name(name.into()))?);
     }
     Ok(())
 }

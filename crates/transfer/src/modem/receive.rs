@@ -1,11 +1,8 @@
 //! The receiving end.
 
 use super::frame::{self, ACK, CAN, EOT, LONG, NAK, SHORT, SOH, START, STX, TRIES};
-use crate::line::{self, Error, Line, QUIET};
+use crate::line::{self, Error, Line, QUIET, SECOND};
 use stepstone_io::text::CTRL_C;
-
-/// How long to wait for a byte before asking again, in milliseconds.
-const SECOND: u32 = 1000;
 
 /// Receives one file of at most `room` bytes, hands it to `store` piece by piece, and returns its length.
 ///

@@ -1,11 +1,10 @@
 //! The sending end.
 
 use super::frame::{self, ACK, CAN, EOT, LONG, NAK, PADDING, SHORT, SOH, START, STX, TRIES};
-use crate::line::{self, Error, Line};
+use crate::line::{self, Error, Line, SECOND};
 use heapless::{String, Vec};
 use stepstone_io::text::CTRL_C;
 
-const SECOND: u32 = 1000;
 /// How many seconds to wait for an answer, at least and at most. The receiver should ask again sooner, so that the
 /// two ends never repeat themselves at the same moment. Ours does after a second, and lrzsz after up to 14.
 const LEAST_PATIENCE: u32 = 5;

@@ -7,10 +7,11 @@ use super::{Incoming, Origin, fill};
 use crate::board::Board;
 use crate::board::console::Progress;
 use crate::commands::Failure;
+use crate::commands::full::checks::workspace_from;
 use crate::commands::watch::watched;
 use crate::{errors, println};
 use alloc::vec::Vec;
-use stepstone_checks::{Delivery, Workspace, unpack_on_board};
+use stepstone_checks::Delivery;
 use stepstone_fast::crc::crc32;
 use stepstone_nand::Chip;
 use stepstone_storage::install::{Install, PIECE_SIZE};
@@ -53,18 +54,17 @@ impl<'a> Checked<'a> {
         let mut counted = None;
         while checked.crcs.is_empty() {
             origin.open(board, &mut |board, file| {
-                let boot_ram = board.ram.free();
                 board.ram.get(address, PIECE_SIZE as u32)?;
-                let (buffer, room) = board.ram.room(address)?.split_at_mut(PIECE_SIZE);
+                let mut whole = workspace_from(&mut board.ram, address)?;
+                let (buffer, mut workspace) = whole.split(PIECE_SIZE);
                 let Some(total) = file.size().or(counted) else {
                     counted = Some(each_piece(file, buffer, &mut |_| Ok(()))?);
                     return Ok(());
                 };
-                let (chip, workspace) =
-                    (board.flash.chip()?, &mut Workspace { room, unpack: unpack_on_board, boot_ram });
+                let chip = board.flash.chip()?;
                 let read = each_piece(file, buffer, &mut |piece| {
                     checked.length = match checked.crcs.len() {
-                        0 => delivery.add(chip, settings, partition, (piece, total), workspace)?,
+                        0 => delivery.add(chip, settings, partition, (piece, total), &mut workspace)?,
                         _ => delivery.more(piece)?.unwrap_or(total),
                     };
                     checked.crcs.push(crc32(piece));

@@ -31,17 +31,17 @@ fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let protocol =
         if args.choice(first + 1, &["tftp", "nfs"])?.0 == "nfs" { Protocol::Nfs } else { Protocol::Tftp };
     let (partition, origin) = (args.word(first)?, Served { protocol, name: Some(args.word(first + 2)?) });
-    let (area, boot_ram) = (board.partition(partition)?, board.ram.free());
+    let (area, start) = (board.partition(partition)?, board.ram.free().start);
     if !matches!(area.role, Role::Root | Role::Other) {
         return Err(Error::NoFileSystem.into());
     }
     board.script.guard.allow_writing()?;
-    board.start_download(Some(boot_ram.start));
+    board.start_download(Some(start));
     board.install = None;
 
     let (settings, delivery) = (&Box::new(board.settings.clone()), &mut Delivery::default());
-    let checked = Checked::new(board, &origin, boot_ram.start, (partition, settings), delivery)?;
-    let workspace = &mut checks::workspace(board.ram.room(boot_ram.start)?, boot_ram);
+    let checked = Checked::new(board, &origin, start, (partition, settings), delivery)?;
+    let workspace = &mut checks::workspace_from(&mut board.ram, start)?;
     let review = delivery.review(board.flash.chip()?, settings, workspace)?;
     takeover::confirm_erasing(board, area, area.size())?;
     checks::accept(&review, first != 0)?;

@@ -3,6 +3,7 @@
 mod frame;
 pub mod progress;
 
+use super::from_ram::file_address;
 use crate::board::Board;
 use crate::commands::watch::watched;
 use crate::commands::{Args, Command, Failure};
@@ -30,7 +31,7 @@ pub(super) const COMMANDS: &[Command] = &[Command {
 fn bmp(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let (action, _) = args.choice(0, &["info", "display"])?;
     args.at_most(if action == "info" { 2 } else { 4 })?;
-    let address = args.optional_hex(1)?.or(board.last_loaded).unwrap_or(board.load_address());
+    let address = file_address(board, args.optional_hex(1)?);
     let picture = Bmp::parse(board.ram.file(address)?)?;
     if action == "info" {
         println!("{}x{} pixels of {} bits", picture.size()[0], picture.size()[1], picture.depth());

@@ -7,13 +7,13 @@ use super::job::Job;
 use crate::board::Board;
 use crate::board::console::{self, Progress};
 use crate::commands::Failure;
-use crate::commands::full::trust;
+use crate::commands::full::{checks, trust};
 use crate::commands::watch::watched;
 use crate::{errors, println};
 use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
-use stepstone_checks::{Workspace, kernel, layout, stored, unpack_on_board};
+use stepstone_checks::{kernel, layout, stored};
 use stepstone_disk::{self as disk, File};
 use stepstone_fit::TRUSTED_KEY;
 use stepstone_nand::{self as nand, Block, Chip, Geometry, Page, PageBuffer, Writer};
@@ -104,9 +104,8 @@ fn has_doubt(
     settings: &Settings,
     table: &Table,
 ) -> Result<bool, Failure> {
-    let boot_ram = board.ram.free();
-    let workspace =
-        &mut Workspace { room: board.ram.room(boot_ram.start)?, unpack: unpack_on_board, boot_ram };
+    let start = board.ram.free().start;
+    let workspace = &mut checks::workspace_from(&mut board.ram, start)?;
     let mut has_doubt = false;
     for area in
         table.partitions().iter().map(|partition| partition.area).filter(|area| area.role == Role::Kernel)

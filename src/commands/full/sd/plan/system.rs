@@ -8,7 +8,7 @@ use super::job::Job;
 use crate::board::Board;
 use crate::commands::full::incoming::pieces::Checked;
 use crate::commands::full::loader_slots::confirm_giving_way;
-use crate::commands::full::{takeover, trust};
+use crate::commands::full::{checks, takeover, trust};
 use crate::commands::watch::watched;
 use crate::commands::{Failure, loader};
 use crate::{errors, println};
@@ -16,7 +16,7 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 use stepstone_checks::pack::{self, KernelFiles};
-use stepstone_checks::{Delivery, Workspace, layout, unpack_on_board};
+use stepstone_checks::{Delivery, layout};
 use stepstone_fit::TRUSTED_KEY;
 use stepstone_formats::load::Span;
 use stepstone_nand::{self as nand, Chip, Page};
@@ -161,8 +161,7 @@ fn read_kernel(
     delivery: &mut Delivery,
 ) -> Result<Option<Span>, Failure> {
     let Some(places) = job.load_kernel(board, start)? else { return Ok(None) };
-    let (boot_ram, chip) = (board.ram.free(), board.flash.chip()?);
-    let mut workspace = Workspace { room: board.ram.room(start)?, unpack: unpack_on_board, boot_ram };
+    let (chip, mut workspace) = (board.flash.chip()?, checks::workspace_from(&mut board.ram, start)?);
     let packed_at = (places.end - start) as usize;
     let (read, mut rest) = workspace.split(packed_at);
     let bytes = |file: Span| &read[(file.start - start) as usize..(file.end - start) as usize];
@@ -214,8 +213,7 @@ fn review(
     free: u32,
     settings: &mut Settings,
 ) -> Result<bool, Failure> {
-    let (boot_ram, chip) = (board.ram.free(), board.flash.chip()?);
-    let workspace = &mut Workspace { room: board.ram.room(free)?, unpack: unpack_on_board, boot_ram };
+    let (chip, workspace) = (board.flash.chip()?, &mut checks::workspace_from(&mut board.ram, free)?);
     let (mut shown, mut has_doubt) = (Vec::new(), false);
     for slot in slots_in_turn(settings, &Table::of(settings, chip.geometry())?) {
         // A review is for the idle slot.
