@@ -193,3 +193,11 @@ fn a_root_is_fetched_checked_and_installed_piece_by_piece_by_one_command() {
     board.refuses("netinstall kernel tftp f", "use install");
     assert!(board.flash_log().is_empty());
 }
+
+#[test]
+fn a_dhcp_that_never_gets_to_its_file_leaves_no_older_one_to_install() {
+    let mut board = Board::ready();
+    board.download(&kernels::zimage(9000));
+    board.refuses("dhcp zImage", "check the Ethernet cable");
+    board.refuses("install kernel", "download a file first");
+}

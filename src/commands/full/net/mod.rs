@@ -63,14 +63,16 @@ struct Served<'a> {
 }
 
 fn dhcp(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let (_, file) = address_and_file(args)?;
-    link::join(board, true, &mut |_, _| Ok(()))?;
+    let (address, file) = address_and_file(args)?;
     let autoload = !board.settings.get("autoload").is_some_and(|value| value.starts_with('n'));
-    if file.is_some() || autoload && board.settings.get("bootfile").is_some() {
-        download(board, args, Protocol::Tftp)
-    } else {
-        Ok(())
+    let has_file = |board: &Board| file.is_some() || autoload && board.settings.get("bootfile").is_some();
+    if has_file(board) {
+        // If no lease comes, an older download must not pass for this one.
+        board.start_download(address);
     }
+    link::join(board, true, &mut |_, _| Ok(()))?;
+    // The lease may have named one.
+    if has_file(board) { download(board, args, Protocol::Tftp) } else { Ok(()) }
 }
 
 fn ping(board: &mut Board, args: &Args) -> Result<(), Failure> {
