@@ -130,8 +130,8 @@ fn installing_unpacking_and_writing_nor_all_take_a_file_that_is_in_nor() {
 
     board.command("unzip f0000 31000000");
     assert!(board.memory(0x3100_0000, text.len()) == text);
-    board.command("lz4 f0000 31000000 20");
-    assert!(board.memory(0x3100_0000, 0x40).windows(0x10).any(|bytes| bytes == &packed[..0x10]));
+    board.command("cp.b f0000 30000000 20; lz4 30000000 32000000 20");
+    board.command("lz4 f0000 31000000 20; cmp.b 31000000 32000000 $filesize");
     board.command("nor write f0000 1f0000 20; cp.b f0000 1f8000 20");
     assert!([0x1F_0000, 0x1F_8000].iter().all(|&copy| board.nor()[copy..][..0x20] == packed[..0x20]));
 
