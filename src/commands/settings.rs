@@ -7,6 +7,7 @@ use crate::boot::lock::STOP_KEYS;
 use crate::commands::{Args, Command, Failure, Unknown};
 use crate::error::Text;
 use crate::{errors, println};
+use stepstone_fit::TRUSTED_KEY;
 use stepstone_shell::{self as shell, TEXT_LIMIT};
 use stepstone_storage::partitions::Table;
 use stepstone_storage::settings;
@@ -91,12 +92,12 @@ pub fn set(board: &mut Board, args: &Args, first: usize) -> Result<(), Failure> 
     Ok(board.settings.set(name, &value)?)
 }
 
-/// The small loader can neither try a baud rate nor listen for a stop key, so it lets nobody get shut out by them.
-/// Nor can it bring other settings into line with `board`.
+/// The small loader cannot try a baud rate, listen for a stop key or check a signature, so it lets nobody get shut out
+/// by them. Nor can it bring other settings into line with `board`.
 pub fn admit_in_small(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> {
-    if name == "board"
-        || !value.is_empty() && (STOP_KEYS.contains(&name) || (name == "baudrate" && value != "115200"))
-    {
+    let shuts_out =
+        STOP_KEYS.contains(&name) || name == TRUSTED_KEY || (name == "baudrate" && value != "115200");
+    if name == "board" || shuts_out && !value.is_empty() {
         return Err(Unknown::NotInSmall(name.into(), HOW_TO_GET_IT).into());
     }
     check(board, name, value)

@@ -213,6 +213,7 @@ fn the_small_loader_is_no_way_round_the_key() {
 fn a_key_is_taken_at_the_prompt_only_if_the_board_can_boot_with_it() {
     let set = format!("setenv trusted_key {}", fit::KEY);
     Board::ready().refuses(&set, "loader_slots");
+    Setup::default().program(small_loader()).prompt().refuses(&set, "the small loader has no trusted_key");
     let mut board = Setup::default().two_slots().install("kernel_a", &kernels::zimage(9000)).prompt();
     board.refuses("setenv trusted_key 1234", "512 hexadecimal digits");
     assert!(board.answer(&set, "n").contains(UNSIGNED));
