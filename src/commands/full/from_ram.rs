@@ -1,4 +1,4 @@
-//! Booting a kernel that is in RAM.
+//! Finding a file in RAM, and booting a kernel from there.
 
 use crate::board::Board;
 use crate::boot::{self, flash, linux};
@@ -6,6 +6,11 @@ use crate::commands::Failure;
 use stepstone_formats::image::{HEAD_SIZE, Kind};
 use stepstone_formats::load::{Companions, Origin, Span};
 use stepstone_storage::bootargs;
+
+/// The address of the file that a command means: the one `given`, or else that of the file last loaded.
+pub fn file_address(board: &Board, given: Option<u32>) -> u32 {
+    given.or(board.last_loaded).unwrap_or(board.load_address())
+}
 
 /// The length of the file at `address`, if it was just downloaded. `filesize` may have outlived its file, so it
 /// is believed only for one that has no header to say.

@@ -1,6 +1,7 @@
 //! Reading, booting and installing from SD cards that the `fatfs` crate has filled.
 
 mod production;
+mod signed;
 
 use fatfs::{FatType, FileSystem, FormatVolumeOptions, FsOptions};
 use std::io::{Cursor, Write};
@@ -15,7 +16,9 @@ const LONG_NAME: &str = "Some folder/A kernel with a long name.bin";
 
 /// A volume of 512-byte clusters. The files take turns at them, so each is fragmented.
 fn volume(kind: FatType, files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bytes = vec![0; if kind == FatType::Fat32 { 34 << 20 } else { 8 << 20 }];
+    let needed =
+        files.iter().map(|(_, bytes)| bytes.len()).sum::<usize>().next_multiple_of(1 << 20) + (2 << 20);
+    let mut bytes = vec![0; needed.max(if kind == FatType::Fat32 { 34 << 20 } else { 8 << 20 })];
     fatfs::format_volume(
         Cursor::new(&mut bytes),
         FormatVolumeOptions::new().fat_type(kind).bytes_per_cluster(512),
@@ -232,4 +235,19 @@ fn from_nor_a_card_can_run_its_kernel_and_one_without_a_file_changes_nothing() {
         insert(&mut board, &[(name, b"action = run\nkernel = k"), ("k", &on_card)]);
         assert!(board.entry().runs(kernel) && board.flash_log().is_empty());
     }
+}
+
+#[test]
+fn a_card_that_fails_to_boot_leaves_the_settings_and_the_lock_as_they_were() {
+    let (kernel, text) = (kernels::zimage(10_000), b"kernel = k\nbootargs = from=card\nbootstopkey =");
+    let setup = Setup::default().install("kernel", &kernel).set("bootstopkey", "sesame");
+    let start = |bootcmd| {
+        let mut board = setup.clone().set("bootcmd", bootcmd).start();
+        insert(&mut board, &[("stepstone.ini", text), ("k", &kernels::noise(999))]);
+        board
+    };
+    let entry = start("mmc boot; bootnand").entry();
+    assert!(entry.runs(&kernel) && !entry.command_line().contains("from=card"));
+    let (found, log) = start("mmc boot").wait_for_any(&["type the stop key", "stepstone> "]);
+    assert_eq!(found, 0, "{log}");
 }
