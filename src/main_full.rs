@@ -38,7 +38,7 @@ fn main(chip: Peripherals) -> ! {
         failure.report();
     }
     let boots = note.is_none_or(|note| note.request() == Request::Boot);
-    if !jtag::install_if_asked(board) && boots && !full::sd::unattended(board, &shell) {
+    if !jtag::install_if_asked(board) && boots && !full::sd::unattended(board) {
         // This returns only if there is nothing to boot, or someone wants the prompt.
         shell.autoboot(board);
     }

@@ -34,7 +34,8 @@ impl Trust {
     ) -> Result<Kernel, load::Error> {
         match self.loader {
             Some(load) => {
-                load(memory, origin, companions, Request { configuration, key: settings.get(TRUSTED_KEY) })
+                let key = self.request().key.or(settings.get(TRUSTED_KEY));
+                load(memory, origin, companions, Request { configuration, key })
             }
             None => load::kernel(memory, origin, companions),
         }

@@ -37,7 +37,7 @@ pub use geometry::{Block, Geometry, Page};
 pub use good::{blocks, first_good, last_good};
 pub use label::{is_stand_in, remove_label};
 pub use outcome::{Phase, Progress, Watcher, WriteError};
-pub use read::Reader;
+pub use read::{REREADS, Reader};
 pub use refresh::{BYTES_PER_REFRESH, Left, REFRESHES_PER_BLOCK, Refreshed, refresh};
 pub use retire::{FAILURES_IN_A_ROW, mark_bad};
 pub use stepstone_io::FlashError as Error;

@@ -11,7 +11,7 @@ use zerocopy::IntoBytes;
 /// How far to look ahead for data that tells the ECC order.
 const SURVEY_PAGES: u32 = 64;
 /// A cell that was only half programmed reads differently each time, so a page gets this many more chances.
-pub(crate) const REREADS: u32 = 4;
+pub const REREADS: u32 = 4;
 
 /// Reads a range of flash as one stream of bytes; take them through [`Source`].
 ///
@@ -34,6 +34,7 @@ pub struct Reader<'a> {
     walk: Walk<'a>,
     survey: Survey,
     likely: Option<Order>,
+    rereads: u32,
     repaired: u32,
     on_repair: Option<&'a mut dyn FnMut(Block, u32)>,
     buffer: PageBuffer,
@@ -60,6 +61,7 @@ impl<'a> Reader<'a> {
             protection: None,
             survey: Survey::new(geometry),
             likely: None,
+            rereads: REREADS,
             repaired: 0,
             on_repair: None,
             slow_caller: false,
@@ -71,6 +73,11 @@ impl<'a> Reader<'a> {
     /// Skips the search for the ECC order, for a caller that knows it, such as one that just wrote.
     pub fn expect(&mut self, protection: Protection) {
         self.protection = Some(protection);
+    }
+
+    /// Gives a page that is beyond repair this many more chances, in place of [`REREADS`].
+    pub fn limit_rereads(&mut self, count: u32) {
+        self.rereads = count;
     }
 
     /// Gives the order to repair in if the data leaves several possible.
@@ -152,7 +159,7 @@ impl<'a> Reader<'a> {
     /// Counts a page's flipped bits. If it is beyond repair, it is first read again.
     #[inline(never)]
     fn take_note(&mut self, mut flipped: Option<u32>) -> Result<(), Error> {
-        for _ in 0..REREADS {
+        for _ in 0..self.rereads {
             if flipped.is_none() {
                 self.chip.read_raw(self.page, &mut self.buffer)?;
                 self.resume()?;

@@ -77,12 +77,30 @@ impl<'a> Window<'a> {
         if distance > NEAR && self.behind.is_some() {
             self.give_up()?;
         }
+        if distance == 1 && count > size_of::<Room>() {
+            count -= self.bypass(count - size_of::<Room>())?;
+        }
         while count > 0 {
             let some = self.room_for(count)?;
             self.output.repeat(distance, some)?;
             count -= some;
         }
         Ok(())
+    }
+
+    /// Repeats the last byte straight into the buffer, and returns how often. Kernels hold long runs of zeros, and
+    /// only the end of a run need pass through the window, enough to fill it.
+    #[inline(never)]
+    fn bypass(&mut self, count: usize) -> Result<usize, Stop> {
+        self.flush()?;
+        let (Some(Behind { buffer, filled, .. }), Some(&byte)) =
+            (&mut self.behind, self.output.bytes().last())
+        else {
+            return Ok(0);
+        };
+        buffer[*filled..].get_mut(..count).ok_or(Stop::NoRoom)?.fill(byte);
+        *filled += count;
+        Ok(count)
     }
 
     /// How many of `count` bytes `output` should be given now.

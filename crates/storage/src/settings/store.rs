@@ -16,14 +16,15 @@
 //!
 //! A copy in a block that has become doubtful is never written again, and counts until the next save.
 
-use super::variables::SERIAL_OFFSET;
+use super::variables::{HEADER_SIZE, SERIAL_OFFSET};
 use super::{Error, SIZE, Settings};
 use crate::partitions::settings_areas;
 use core::ops::Range;
 use stepstone_formats::image::Kind;
 use stepstone_nand::ecc::Order;
 use stepstone_nand::{
-    self as nand, Block, Chip, Condition, Method, Page, PageBuffer, Protection, Reader, WriteError, Writer,
+    self as nand, Block, Chip, Condition, Method, Page, PageBuffer, Protection, REREADS, Reader, WriteError,
+    Writer,
 };
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
@@ -345,10 +346,13 @@ fn read_block(chip: &mut dyn Chip, block: Block, rival: Option<u8>, settings: &m
 /// A copy can be too short to show its ECC order. Its CRC tells whether a guess was right.
 fn read(chip: &mut dyn Chip, range: Range<u32>, rival: Option<u8>, settings: &mut Settings) -> Stored {
     let mut overwritten = false;
-    for guess in [Protection::Ecc(Order::Soft), Protection::Ecc(Order::Hard), Protection::Blank] {
+    let [soft, hard] = [Order::Soft, Order::Hard].map(Protection::Ecc);
+    // A wrong guess looks like a bad page, so pages are read again only once both orders have had their turn.
+    for (guess, rereads) in [(soft, 0), (hard, REREADS), (soft, REREADS), (Protection::Blank, REREADS)] {
         let geometry = chip.geometry();
         let mut reader = Reader::new(chip, range.clone());
         reader.expect(guess);
+        reader.limit_rereads(rereads);
         let (mut filled, mut padding_tried) = (0, false);
         while let Ok(Some((_, page))) = reader.next_page() {
             let data = page.data(geometry);
@@ -356,7 +360,7 @@ fn read(chip: &mut dyn Chip, range: Range<u32>, rival: Option<u8>, settings: &mu
                 if data.iter().take(SERIAL_OFFSET + 2).all(|&byte| byte == 0xFF) {
                     return Stored::Blank;
                 }
-                if matches!(Kind::of(data), Kind::DeviceTree | Kind::ZImage | Kind::UImage) {
+                if is_foreign(data) {
                     return if overwritten { Stored::Damaged } else { Stored::Occupied };
                 }
                 let serial = data[SERIAL_OFFSET];
@@ -386,6 +390,15 @@ fn read(chip: &mut dyn Chip, range: Range<u32>, rival: Option<u8>, settings: &mu
         }
     }
     Stored::Damaged
+}
+
+/// Whether a first page is a kernel's or a device tree's.
+fn is_foreign(page: &[u8]) -> bool {
+    match Kind::of(page) {
+        // A value could put that magic number in its place. But a zImage has no letter where the first name starts.
+        Kind::ZImage => page[HEADER_SIZE] <= b' ',
+        kind => matches!(kind, Kind::DeviceTree | Kind::UImage),
+    }
 }
 
 fn ends_in_padding(page: &[u8]) -> bool {

@@ -279,3 +279,15 @@ fn a_save_changes_nothing_but_the_settings_blocks() {
         assert!(matches!(settings::save(&mut chip, &overlapping), Err(Error::Partitions(_))));
     }
 }
+
+#[test]
+fn settings_that_hold_a_kernels_magic_number_are_still_settings() {
+    for padding in 0..40 {
+        let (mut chip, mut saved, mut found) =
+            (TestChip::new(Geometry::K9F1G08), Settings::new(), Settings::new());
+        saved.set("a", &format!("{}\x18(o\x01", "x".repeat(padding))).unwrap();
+        settings::save(&mut chip, &saved).unwrap();
+        assert!(settings::load(&mut chip, &mut found).current.is_some());
+        assert_eq!(found.get("a"), saved.get("a"));
+    }
+}

@@ -43,7 +43,7 @@ errors! {
 /// Does what the card in the slot asks for, when the board has started from NOR.
 /// Returns false, and says nothing, if there is no card or no install file.
 #[inline(never)]
-pub fn unattended(board: &mut Board, _: &dyn crate::commands::Scripts) -> bool {
+pub fn unattended(board: &mut Board) -> bool {
     // Only from NOR, so that a forgotten card cannot wipe a board.
     if !board.is_offered_a_card() || stop::listen_until(board, stop::LISTEN_MS).is_err() {
         return false;
