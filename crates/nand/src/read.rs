@@ -11,7 +11,7 @@ use zerocopy::IntoBytes;
 /// How far to look ahead for data that tells the ECC order.
 const SURVEY_PAGES: u32 = 64;
 /// A cell that was only half programmed reads differently each time, so a page gets this many more chances.
-pub(crate) const REREADS: u32 = 4;
+pub const REREADS: u32 = 4;
 
 /// Reads a range of flash as one stream of bytes; take them through [`Source`].
 ///
@@ -22,6 +22,8 @@ pub struct Reader<'a> {
     geometry: Geometry,
     protection: Option<Protection>,
     slow_caller: bool,
+    /// Whether the chip was asked for the page after `fetching` while the caller still worked.
+    made_way: bool,
     chip: &'a mut dyn Chip,
     range: Range<u32>,
     /// The page that the chip is fetching.
@@ -32,6 +34,7 @@ pub struct Reader<'a> {
     walk: Walk<'a>,
     survey: Survey,
     likely: Option<Order>,
+    rereads: u32,
     repaired: u32,
     on_repair: Option<&'a mut dyn FnMut(Block, u32)>,
     buffer: PageBuffer,
@@ -58,9 +61,11 @@ impl<'a> Reader<'a> {
             protection: None,
             survey: Survey::new(geometry),
             likely: None,
+            rereads: REREADS,
             repaired: 0,
             on_repair: None,
             slow_caller: false,
+            made_way: false,
             buffer: PageBuffer::erased(),
         }
     }
@@ -68,6 +73,11 @@ impl<'a> Reader<'a> {
     /// Skips the search for the ECC order, for a caller that knows it, such as one that just wrote.
     pub fn expect(&mut self, protection: Protection) {
         self.protection = Some(protection);
+    }
+
+    /// Gives a page that is beyond repair this many more chances, in place of [`REREADS`].
+    pub fn limit_rereads(&mut self, count: u32) {
+        self.rereads = count;
     }
 
     /// Gives the order to repair in if the data leaves several possible.
@@ -119,14 +129,21 @@ impl<'a> Reader<'a> {
         if next.is_none() {
             self.fetch_next()?;
         }
+        // The repair fills the time that the chip takes to fetch, unless the caller has filled it.
+        if core::mem::take(&mut self.made_way) {
+            self.read_ahead()?;
+        }
         match self.repair()? {
             Some(0) => {}
             flipped => self.take_note(flipped)?,
         }
-        if self.slow_caller && self.fetching.is_some() {
-            self.chip.read_ahead()?;
-        }
+        self.read_ahead()?;
         Ok(Some((page, &self.buffer)))
+    }
+
+    #[inline(always)]
+    fn read_ahead(&mut self) -> Result<(), Error> {
+        if self.slow_caller && self.fetching.is_some() { self.chip.read_ahead() } else { Ok(()) }
     }
 
     fn fetch_next(&mut self) -> Result<(), Error> {
@@ -142,7 +159,7 @@ impl<'a> Reader<'a> {
     /// Counts a page's flipped bits. If it is beyond repair, it is first read again.
     #[inline(never)]
     fn take_note(&mut self, mut flipped: Option<u32>) -> Result<(), Error> {
-        for _ in 0..REREADS {
+        for _ in 0..self.rereads {
             if flipped.is_none() {
                 self.chip.read_raw(self.page, &mut self.buffer)?;
                 self.resume()?;
@@ -242,5 +259,10 @@ impl Source for Reader<'_> {
             self.resume()?;
         }
         Ok(())
+    }
+
+    fn make_way(&mut self) -> Result<(), source::Error> {
+        self.made_way = true;
+        Ok(self.chip.land(self.walk.peek_in_block())?)
     }
 }

@@ -1,8 +1,7 @@
 //! Commands that start a kernel or a program from RAM.
 
-use super::from_ram::{boot_configuration, boot_from_ram, known_length};
-use super::healing;
-use super::memory::copy_to_ram;
+use super::from_ram::{boot_configuration, boot_from_ram, file_address, known_length};
+use super::{copy, healing};
 use crate::board::console::Hex;
 use crate::board::{Board, ram};
 use crate::boot::{self, program};
@@ -57,11 +56,6 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// The address in the first argument, or else that of the file last loaded.
-fn file_address(board: &Board, args: &Args) -> Result<u32, Failure> {
-    Ok(args.optional_hex(0)?.or(board.last_loaded).unwrap_or(board.load_address()))
-}
-
 /// The address of a file that is about to be started. One in NOR is copied to the top of free RAM first.
 fn in_ram(board: &mut Board, address: u32) -> Result<u32, Failure> {
     board.allow_using(address)?;
@@ -70,17 +64,15 @@ fn in_ram(board: &mut Board, address: u32) -> Result<u32, Failure> {
     }
     let file = board.ram.file(address)?;
     let length = image::check_kernel(file).map_or(file.len(), |(_, length)| length) as u32;
-    let copy = board.ram.free().end - ram::NOR_SIZE + address;
-    copy_to_ram(board, address, copy, length)?;
-    Ok(copy)
+    copy::out_of_nor(board, address, length)
 }
 
 fn bootm(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(3)?;
     let (address, configuration) = match args.get(0).and_then(|word| split_once(word, b'#')) {
-        Some(("", name)) => (board.last_loaded.unwrap_or(board.load_address()), Some(name)),
+        Some(("", name)) => (file_address(board, None), Some(name)),
         Some((address, name)) => (hex(address).ok_or_else(|| args.misuse())?, Some(name)),
-        None => (file_address(board, args)?, None),
+        None => (file_address(board, args.optional_hex(0)?), None),
     };
     let address = in_ram(board, address)?;
     let initrd = companion(board, args, 1, Contents::RAMDISK)?;
@@ -120,7 +112,7 @@ fn nboot(board: &mut Board, args: &Args) -> Result<(), Failure> {
 }
 
 fn bootelf(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let address = in_ram(board, file_address(board, args)?)?;
+    let address = in_ram(board, file_address(board, args.optional_hex(0)?))?;
     let length = board.ram.length_at(address);
     let loaded = load::program(&mut board.ram.memory(), address, length).map_err(boot::Error::Load)?;
     println!("Loaded to {}", loaded.span);
@@ -141,7 +133,7 @@ fn go(board: &mut Board, args: &Args) -> Result<(), Failure> {
 
 fn iminfo(board: &mut Board, args: &Args) -> Result<(), Failure> {
     args.at_most(1)?;
-    let address = file_address(board, args)?;
+    let address = file_address(board, args.optional_hex(0)?);
     let file = board.ram.file(address)?;
     let kind = Kind::of(file);
     println!("{} is {}", Hex(address), kind.name());
@@ -156,7 +148,7 @@ fn iminfo(board: &mut Board, args: &Args) -> Result<(), Failure> {
         }
         Kind::ZImage => println!("  size: {} bytes", image::check_kernel(file)?.1),
         Kind::DeviceTree => describe_fit(file, board.settings.get(fit::TRUSTED_KEY))?,
-        Kind::Blank | Kind::Unknown => return Err(Failure::QUIET),
+        Kind::Blank | Kind::Unknown => return Err(Failure::quiet()),
         _ => {}
     }
     Ok(())
@@ -178,7 +170,7 @@ fn describe_fit(file: &[u8], key: Option<&str>) -> Result<(), Failure> {
             }
             Err(error) => {
                 println!(" {}", error);
-                outcome = Err(Failure::QUIET);
+                outcome = Err(Failure::quiet());
             }
         }
     }

@@ -1,13 +1,16 @@
-//! Booting a kernel that is in RAM.
+//! Finding a file in RAM, and booting a kernel from there.
 
 use crate::board::Board;
 use crate::boot::{self, flash, linux};
 use crate::commands::Failure;
 use stepstone_formats::image::{HEAD_SIZE, Kind};
 use stepstone_formats::load::{Companions, Origin, Span};
+use stepstone_storage::bootargs;
 
-/// How a command line names a root in flash. A rescue system from elsewhere may start whatever state that is in.
-const FLASH_ROOTS: [&str; 3] = ["root=/dev/mtd", "root=mtd", "ubi.mtd="];
+/// The address of the file that a command means: the one `given`, or else that of the file last loaded.
+pub fn file_address(board: &Board, given: Option<u32>) -> u32 {
+    given.or(board.last_loaded).unwrap_or(board.load_address())
+}
 
 /// The length of the file at `address`, if it was just downloaded. `filesize` may have outlived its file, so it
 /// is believed only for one that has no header to say.
@@ -32,7 +35,8 @@ pub fn boot_configuration(
 ) -> Result<(), Failure> {
     board.allow_using(address)?;
     let mut arguments = board.settings.get("bootargs").unwrap_or("").split_ascii_whitespace();
-    if arguments.any(|word| FLASH_ROOTS.iter().any(|start| word.starts_with(start))) && !board.has_slots()? {
+    // A rescue system from elsewhere may start whatever state the root in flash is in.
+    if arguments.any(|word| bootargs::named(word).is_some()) {
         flash::check_root(board)?;
     }
     let origin = Origin::Ram { address, length: known_length(board, address) };

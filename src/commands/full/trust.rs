@@ -11,6 +11,7 @@ use crate::{errors, println};
 use alloc::boxed::Box;
 use stepstone_fit::{self as fit, TRUSTED_KEY};
 use stepstone_storage::loader::Place;
+use stepstone_storage::partitions::Table;
 
 /// These write only to free RAM and to variables, or check what they start or install.
 const ALLOWED: &str = "boot bootm bootnand bootz nboot iminfo install source run reset \
@@ -49,7 +50,9 @@ pub fn begin(board: &mut Board) {
 
 /// Runs a command, if the board allows it.
 pub fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
-    let Some(frozen) = board.trust.frozen.clone() else { return (args.command.run)(board, args) };
+    if board.trust.frozen.is_none() {
+        return (args.command.run)(board, args);
+    }
     let name = args.command.name;
     let has = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let action = args.get(0).map(|word| stepstone_shell::split_suffix(word).0);
@@ -59,9 +62,16 @@ pub fn run(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if !has(ALLOWED, name) && !ALLOWED_FORMS.iter().any(is_allowed_form) {
         return Err(Error::NotAllowed(name).into());
     }
-    // No allowed command both changes a variable and saves it, so it is enough to put them back after each.
-    let mut outcome = (args.command.run)(board, args);
-    for (name, value) in FROZEN.into_iter().zip(&frozen) {
+    let outcome = (args.command.run)(board, args);
+    keep_frozen(board).and(outcome)
+}
+
+/// Puts the key and the layout back, and fails if they had changed.
+///
+/// That is done after each command. One that takes variables from outside and goes on to use them does it in between.
+pub fn keep_frozen(board: &mut Board) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    for (name, value) in FROZEN.into_iter().zip(board.trust.frozen.iter().flatten()) {
         if board.settings.get(name).unwrap_or_default() != &**value {
             outcome = Err(Error::Frozen(name).into());
             if board.settings.set(name, value).is_err() {
@@ -79,9 +89,24 @@ pub fn admit_key(board: &mut Board, key: &str) -> Result<(), Failure> {
         return Err(Error::Frozen(TRUSTED_KEY).into());
     }
     fit::check_key(key)?;
-    if Place::of(&board.partitions()?).is_none_or(|place| place.lender.is_some()) {
-        return Err(Error::NoPartition.into());
+    check_layout(&board.partitions()?)?;
+    if would_refuse_kernel(board, key)? {
+        console::confirm("Trust the key all the same?")?;
     }
+    Ok(())
+}
+
+/// Refuses a layout for a board with a key, if a kernel could grow over the only loader that checks signatures.
+pub fn check_layout(table: &Table) -> Result<(), Failure> {
+    if Place::of(table).is_some_and(|place| place.lender.is_none()) {
+        Ok(())
+    } else {
+        Err(Error::NoPartition.into())
+    }
+}
+
+/// Whether the installed kernel would not boot with `key`. If so, it says why. Free RAM is overwritten.
+pub fn would_refuse_kernel(board: &mut Board, key: &str) -> Result<bool, Failure> {
     let before = Box::new(board.settings.clone());
     board.settings.set(TRUSTED_KEY, key)?;
     let kernel =
@@ -89,10 +114,10 @@ pub fn admit_key(board: &mut Board, key: &str) -> Result<(), Failure> {
     board.settings.clone_from(&before);
     board.forget_download();
     match kernel {
-        Ok(_) | Err(boot::Error::NoKernel) => Ok(()),
+        Ok(_) | Err(boot::Error::NoKernel) => Ok(false),
         Err(error) => {
             println!("With this key, the installed kernel is {}", error);
-            Ok(console::confirm("Trust the key all the same?")?)
+            Ok(true)
         }
     }
 }

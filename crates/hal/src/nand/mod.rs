@@ -9,7 +9,6 @@ mod ahead;
 mod controller;
 
 pub use ahead::{Ahead, Landing};
-pub(crate) use controller::NFDATA;
 
 use controller::{Controller, Timing};
 use stepstone_nand::{Block, Chip, Error, Geometry, Page, PageBuffer};
@@ -82,13 +81,6 @@ impl Nand {
         // A small-page chip would now go on to fetch the next page by itself.
         self.bus.deselect();
         Ok(())
-    }
-
-    /// Takes the page last asked for, less its first `done` words, which [`Ahead`] has taken.
-    #[inline(always)]
-    pub fn finish_read_from(&mut self, done: usize, buffer: &mut PageBuffer) -> Result<(), Error> {
-        let (data, spare) = (self.geometry.page_size() / 4, self.geometry.spare_size() / 4);
-        self.receive(&mut buffer.data_words[done..data], &mut buffer.spare_words[..spare])
     }
 
     /// Sends a command, once the chip has finished with the last.
@@ -173,7 +165,8 @@ impl Chip for Nand {
     }
 
     fn finish_read(&mut self, buffer: &mut PageBuffer) -> Result<(), Error> {
-        self.finish_read_from(0, buffer)
+        let (data, spare) = (self.geometry.page_size() / 4, self.geometry.spare_size() / 4);
+        self.receive(&mut buffer.data_words[..data], &mut buffer.spare_words[..spare])
     }
 
     #[inline(always)]

@@ -11,10 +11,12 @@ use crate::boot::stop;
 use crate::commands::Failure;
 use crate::commands::full::from_ram::boot_from_ram;
 use crate::commands::full::screen::progress;
+use crate::commands::full::trust;
 use crate::error::Text;
 use crate::{errors, println};
+use alloc::boxed::Box;
 use alloc::vec;
-use job::Job;
+use job::{Job, KernelInRam};
 use stepstone_disk::plan::{self, Action, Plan};
 use stepstone_disk::{self as disk, Kind, Volume, partitions};
 use stepstone_formats::image::uimage::Contents;
@@ -28,7 +30,8 @@ const PLACES: [&str; 2] = ["stepstone.ini", "images/FriendlyARM.ini"];
 /// The settings that need no `[settings]` above them.
 const OWN_SETTINGS: &str = "altbootcmd autoload baudrate board bootcmd bootdelay bootfile bootlimit bootretry bootstopkey \
                             bootstopkeysha256 ethaddr gatewayip ipaddr loadaddr machid mtdparts nand_ecc netmask panel \
-                            preboot rootpath serverip silent tftpblocksize tftpwindowsize trial_seconds";
+                            preboot rootpath serverip silent silent_linux tftpblocksize tftpwindowsize trial_seconds \
+                            trusted_key";
 
 errors! {
     enum Error {
@@ -40,7 +43,7 @@ errors! {
 /// Does what the card in the slot asks for, when the board has started from NOR.
 /// Returns false, and says nothing, if there is no card or no install file.
 #[inline(never)]
-pub fn unattended(board: &mut Board, _: &dyn crate::commands::Scripts) -> bool {
+pub fn unattended(board: &mut Board) -> bool {
     // Only from NOR, so that a forgotten card cannot wipe a board.
     if !board.is_offered_a_card() || stop::listen_until(board, stop::LISTEN_MS).is_err() {
         return false;
@@ -98,6 +101,8 @@ fn obey(board: &mut Board, volume: &Volume, path: &str, asked: Option<Action>) -
         if asked.unwrap_or(plan.action) == Action::Run {
             return run(board, &job);
         }
+        // Its earlier pieces may be about to change.
+        board.install = None;
         signal::working(board.settings.board());
         // A new board learns of its panel from this very file.
         let named = plan.settings.iter().find(|(name, _)| name == "panel").map(|(_, value)| value.as_str());
@@ -129,11 +134,19 @@ fn read(volume: &Volume, path: &str) -> Result<Plan, Failure> {
     Ok(Plan::parse(&bytes[..length], |name| OWN_SETTINGS.split(' ').any(|own| own == name))?)
 }
 
-/// Starts the kernel or the program, and writes nothing.
+/// Starts the kernel or the program, and writes nothing. The card's settings are for that start alone.
 fn run(board: &mut Board, job: &Job) -> Result<(), Failure> {
-    let (start, geometry) = (board.load_address(), board.flash.geometry());
-    let files = job.load_kernel(board, start)?.ok_or(Error::NothingToStart)?;
-    job.assign(&mut board.settings, geometry)?;
+    let files = job.load_kernel(board, board.load_address())?.ok_or(Error::NothingToStart)?;
+    let before = Box::new(board.settings.clone());
+    let outcome = start(board, job, files);
+    board.settings.clone_from(&before);
+    board.forget_download();
+    outcome
+}
+
+fn start(board: &mut Board, job: &Job, files: KernelInRam) -> Result<(), Failure> {
+    job.assign(&mut board.settings, board.flash.geometry())?;
+    trust::keep_frozen(board)?;
     board.downloaded(files.kernel.start, files.kernel.len())?;
     let mut companion = |file: Option<Span>, contents| match file {
         Some(file) => load::companion(&mut board.ram.memory(), file.start, Some(file.len()), contents),
@@ -141,5 +154,5 @@ fn run(board: &mut Board, job: &Job) -> Result<(), Failure> {
     };
     let (initrd, device_tree) =
         (companion(files.initrd, Contents::RAMDISK)?, companion(files.tree, Contents::DEVICE_TREE)?);
-    boot_from_ram(board, start, Companions { initrd, device_tree })
+    boot_from_ram(board, files.kernel.start, Companions { initrd, device_tree })
 }
