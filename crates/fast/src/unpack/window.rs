@@ -78,7 +78,8 @@ impl<'a> Window<'a> {
             self.give_up()?;
         }
         if distance == 1 && count > size_of::<Room>() {
-            count -= self.bypass(count - size_of::<Room>())?;
+            // Whole words, so that later copies stay quick.
+            count -= self.bypass((count - size_of::<Room>()) / 4 * 4)?;
         }
         while count > 0 {
             let some = self.room_for(count)?;
