@@ -49,6 +49,15 @@ pub(crate) fn bare_cargo(subcommand: &str, target_dir: &Path, flags: &[&str]) ->
     Ok(cargo)
 }
 
+/// Runs `cargo`, and returns its standard output.
+pub(crate) fn output_of(cargo: &mut Command) -> Result<Vec<u8>, Error> {
+    let output = cargo.output().map_err(Error::NoCompiler)?;
+    if !output.status.success() {
+        return Err(Error::Build(String::from_utf8_lossy(&output.stderr).into_owned()));
+    }
+    Ok(output.stdout)
+}
+
 /// Unwind tables for backtraces, and source paths that are the same on every machine.
 pub(crate) fn rustflags(library: &Path) -> [String; 3] {
     let home =

@@ -1,5 +1,6 @@
 //! A built program.
 
+use crate::cargo::output_of;
 use crate::{Error, TARGET, WeakKind, cargo, flatten, symbol, weak_symbols, workspace};
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt::Write as _;
@@ -47,10 +48,7 @@ pub(crate) fn run_cargo(selection: &[&str]) -> Result<PathBuf, Error> {
 
 /// Runs a cargo command that builds into `target_dir`, and returns the folder of the ELF files.
 pub(crate) fn run(cargo: &mut Command, target_dir: &Path) -> Result<PathBuf, Error> {
-    let output = cargo.output().map_err(Error::NoCompiler)?;
-    if !output.status.success() {
-        return Err(Error::Build(String::from_utf8_lossy(&output.stderr).into_owned()));
-    }
+    output_of(cargo)?;
     Ok(target_dir.join(TARGET).join("firmware"))
 }
 

@@ -3,7 +3,7 @@
 //! Nobody ships `core` for ARMv4T, and stable cargo cannot be told in a file to build it. But it can
 //! be told to run the compiler through a wrapper, and that can supply a `core` built once before.
 
-use crate::cargo::{INLINE_EARLY, rustflags};
+use crate::cargo::{INLINE_EARLY, output_of, rustflags};
 use crate::{Error, TARGET, cargo, rust_src};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -66,11 +66,7 @@ fn prebuilt_core(library: &Path) -> Result<PathBuf, Error> {
         cargo.current_dir(&scratch).env("CARGO_ENCODED_RUSTFLAGS", flags).env("RUSTC_WRAPPER", "");
         // The user's own build folder, if any, is locked by the cargo that is waiting for us.
         cargo.env("CARGO_BUILD_BUILD_DIR", scratch.path()).arg("--message-format=json-render-diagnostics");
-        let output = cargo.output().map_err(Error::NoCompiler)?;
-        if !output.status.success() {
-            return Err(Error::Build(String::from_utf8_lossy(&output.stderr).into_owned()));
-        }
-        keep(&output.stdout, &scratch.path().join("kept"), &folder).map_err(failed)?;
+        keep(&output_of(&mut cargo)?, &scratch.path().join("kept"), &folder).map_err(failed)?;
     }
     Ok(folder)
 }

@@ -1,7 +1,6 @@
 //! `stepstone completions`: scripts that teach a shell this program's commands and options.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 use std::io::{Write, stdout};
 
@@ -14,10 +13,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, mut commands: clap::Command) -> Result<()> {
         // The generator panics if it cannot write, as into a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Command::command(), "stepstone", &mut script);
+        clap_complete::generate(self.shell, &mut commands, "stepstone", &mut script);
         Ok(stdout().write_all(&script)?)
     }
 }

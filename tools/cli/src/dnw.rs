@@ -1,12 +1,14 @@
 //! `stepstone dnw`: sends a file over USB to a board that waits in `dnw`, `usbslave` or supervivi's menu.
 
+use crate::{arguments, files};
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use nusb::transfer::{Bulk, Out};
 use nusb::{DeviceInfo, ErrorKind, MaybeFuture};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::thread;
+use stepstone_image::LARGEST_FILE;
 use stepstone_io::text::Shown;
 use stepstone_transfer::dnw::{self, OUT_ENDPOINT, PRODUCT_ID, VENDOR_ID};
 
@@ -25,21 +27,17 @@ pub struct Dnw {
     /// The file to send
     file: PathBuf,
     /// Where it goes in RAM, in hexadecimal, unless the board was told another place
-    #[arg(long, default_value = "32000000", value_parser = address)]
+    #[arg(long, default_value = "32000000", value_parser = arguments::address)]
     address: u32,
     /// How long to wait for the board to show on USB
     #[arg(long, value_name = "SECONDS", default_value_t = 10)]
     wait: u64,
 }
 
-fn address(text: &str) -> Result<u32> {
-    stepstone_io::number::hex(text).context("expected a hexadecimal address such as 32000000")
-}
-
 impl Dnw {
     pub fn run(self) -> Result<()> {
         let name = self.file.display();
-        let data = fs::read(&self.file).with_context(|| format!("cannot read {name}"))?;
+        let data = files::read("the file", &self.file, LARGEST_FILE)?;
         let frame =
             dnw::frame(self.address, &data).map_err(Shown).with_context(|| format!("cannot send {name}"))?;
         let frame: Vec<u8> = frame.collect();

@@ -1,9 +1,12 @@
 //! `stepstone image`: builds a NAND image file.
 
+use crate::files::{about, leave_nothing_if_stopped, open, read};
+use crate::question::agrees;
+use crate::{arguments, elf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::fs::{File, Metadata};
-use std::io::{self, IsTerminal, stderr, stdin};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use stepstone_checks::pack::KernelFiles;
@@ -28,7 +31,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Image {
-    /// The chip: 64 MiB, 128 MiB, 256 MiB or 1 GiB
+    /// The chip: 64 MiB, 128 MiB, 256 MiB, 512 MiB or 1 GiB
     #[arg(long, default_value = "k9f1g08", ignore_case = true, value_parser = chip_parser())]
     chip: Geometry,
     /// What the board starts: an ELF file, a flat image or another loader's binary [default: Stepstone]
@@ -59,7 +62,7 @@ pub struct Image {
     #[arg(long)]
     ab: bool,
     /// Save a setting; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = arguments::setting)]
     set: Vec<(String, String)>,
     /// Have the board start only FIT images that are signed with this certificate's key
     #[arg(long, value_name = "CERTIFICATE", conflicts_with = "bare")]
@@ -113,7 +116,7 @@ impl Image {
             builder.set(name, value).with_context(|| format!("--set {name}"))?;
         }
         if let Some(path) = &self.trust {
-            builder.trust(&trusted_key(path)?).context("--trust")?;
+            builder.trust(&arguments::trusted_key(path)?).context("--trust")?;
         }
         let slots: &[&str] = if builder.partitions()?.has_slots() { &["_a", "_b"] } else { &[""] };
         ensure!(!self.ab || slots.len() == 2, "with --ab, mtdparts must have kernel_a and kernel_b");
@@ -145,9 +148,10 @@ impl Image {
             .iter()
             .filter(concerns)
             .for_each(|remark| eprintln!("{}{}", remark.prefix(), Shown(remark)));
-        if !self.force && review.doubts().next().is_some() {
-            confirm("Build the image all the same?", "it may not boot; --force builds it all the same")?;
-        }
+        ensure!(
+            self.force || review.doubts().next().is_none() || agrees("Build the image all the same?"),
+            "it may not boot; --force builds it all the same"
+        );
         builder.follow(&review, is_ours)?;
 
         builder.loader(&loader).context("--loader")?;
@@ -217,37 +221,10 @@ impl Image {
     }
 }
 
-/// The value of `trusted_key` for the certificate of `--trust`.
-pub fn trusted_key(path: &Path) -> Result<String> {
-    const LARGEST: u32 = 1 << 20;
-    stepstone_image::trusted_key(&read("--trust", path, LARGEST)?).with_context(|| about("--trust", path))
-}
-
-/// Has Ctrl-C remove the half-written file, which may be a GiB.
-pub fn leave_nothing_if_stopped() -> Result<()> {
-    /// What a shell reports for a program that Ctrl-C ended.
-    const INTERRUPTED: i32 = 130;
-    Ok(ctrlc::set_handler(|| {
-        stepstone_image::abandon_replacing();
-        std::process::exit(INTERRUPTED);
-    })?)
-}
-
-/// Asks `question` at a terminal. Without a yes, or without a terminal, it fails with `refusal`.
-pub fn confirm(question: &str, refusal: &str) -> Result<()> {
-    let mut answer = String::new();
-    if stdin().is_terminal() && stderr().is_terminal() {
-        eprint!("{question} [y/N] ");
-        stdin().read_line(&mut answer)?;
-    }
-    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "{refusal}");
-    Ok(())
-}
-
 /// The bytes that go to the start of the chip.
 fn program(file: Vec<u8>) -> Result<Vec<u8>> {
     match (Kind::of(&file), program::verify(&file)) {
-        (Kind::Elf, _) => crate::run::flatten(&file),
+        (Kind::Elf, _) => elf::flatten(&file),
         (_, Ok(_)) if LoaderFile::parse(&file).is_ok_and(|file| file.full.is_some()) => Ok(file),
         (_, Ok(image)) => Ok(image.to_vec()),
         // Another loader may read the processor's ID as early as a raw Image does.
@@ -283,28 +260,11 @@ fn check_replaceable(path: &Path) -> Result<()> {
         geometry_of_file(file.len()).is_ok(),
         "{path} exists and is not a NAND image; --force replaces it"
     );
-    confirm(
-        &format!("Replace {path}, and lose what it holds?"),
-        &format!("{path} may hold settings and files that exist nowhere else; --force replaces it"),
-    )
-}
-
-/// Opens the file of an option, unless it has more than `limit` bytes.
-pub fn open(option: &str, path: &Path, limit: u32) -> Result<Input> {
-    Input::open(path, limit).map_err(|error| match error {
-        stepstone_image::Error::Io(error) => {
-            anyhow::Error::from(error).context(format!("cannot read {}", path.display()))
-        }
-        _ => anyhow::Error::from(error).context(about(option, path)),
-    })
-}
-
-pub fn read(option: &str, path: &Path, limit: u32) -> Result<Vec<u8>> {
-    open(option, path, limit)?.read().with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn about(option: &str, path: &Path) -> String {
-    format!("{option} {}", path.display())
+    ensure!(
+        agrees(&format!("Replace {path}, and lose what it holds?")),
+        "{path} may hold settings and files that exist nowhere else; --force replaces it"
+    );
+    Ok(())
 }
 
 fn chip_parser() -> impl TypedValueParser<Value = Geometry> {
@@ -312,11 +272,6 @@ fn chip_parser() -> impl TypedValueParser<Value = Geometry> {
         let chip = CHIPS.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name));
         chip.map(|(_, geometry)| *geometry).context("no such chip")
     })
-}
-
-pub fn parse_setting(text: &str) -> Result<(String, String)> {
-    let (name, value) = text.split_once('=').context("write it as NAME=VALUE")?;
-    Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
 fn parse_block(text: &str) -> Result<u32> {

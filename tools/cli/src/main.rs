@@ -1,17 +1,22 @@
 //! Builds images for the Mini2440, burns them and simulates the board.
 
+mod arguments;
 mod card;
 mod completions;
 mod dnw;
+mod elf;
+mod exec;
+mod files;
 mod image;
 mod inspect;
 mod port;
 mod program;
 mod project;
+mod question;
 mod run;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
@@ -42,7 +47,7 @@ enum Command {
     Image(image::Image),
     Run(Box<run::Run>),
     Inspect(inspect::Inspect),
-    Exec(Box<run::Exec>),
+    Exec(Box<exec::Exec>),
     New(project::New),
     Build(project::Build),
     Flash(port::Flash),
@@ -69,7 +74,7 @@ impl Command {
             Self::Card(card) => card.run()?,
             Self::Console(console) => console.run()?,
             Self::Dnw(dnw) => dnw.run()?,
-            Self::Completions(completions) => completions.run()?,
+            Self::Completions(completions) => completions.run(Self::command())?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,31 +1,19 @@
 //! Getting a board to the prompt, whatever it was doing.
 
-use crate::transfer::Share;
-use crate::wire::Wire;
+use crate::transfer::{RAM_ADDRESS, Share};
+use crate::wire::{PATIENCE, Wire};
 use crate::{Error, Event, Link, Options, Serial, supervivi, uboot};
 use std::time::Duration;
 use stepstone_formats::program;
 use stepstone_io::text::CTRL_C;
 use stepstone_shell::PROMPT;
-use stepstone_transfer::modem::Sender;
 
 /// The loader looks for a key for 50 ms after reset, so one must come more often than that.
 const KEY_PERIOD: Duration = Duration::from_millis(20);
 /// Every so many keys, whatever is running or half typed is cancelled.
 const KEYS_BETWEEN_CANCELS: usize = 50;
-/// Longer than the delay in a USB adapter.
-pub(crate) const SETTLING: Duration = Duration::from_millis(40);
-/// The board waits a second for each byte of a block. Keys that come sooner would be taken for those bytes.
-const LONGER_THAN_A_BYTE: Duration = Duration::from_millis(1200);
-/// The longest that the board takes to give up a transfer, with some to spare.
-const RECOVERY: Duration = Duration::from_secs(20);
-/// How long an old loader may take over a step.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 /// This many spaces that come back, and nothing else, show a shell that has them in its line.
 const ECHOES: usize = 4;
-
-/// Where an old loader is told to put ours.
-pub(crate) const RAM_ADDRESS: u32 = 0x3000_8000;
 
 /// How the menus end of supervivi and of the boards' U-Boots. In all of them, `q` leaves.
 const MENUS: [&str; 2] = ["Enter your selection:", "Enter your Selection:"];
@@ -82,12 +70,7 @@ impl<'a> Link<'a> {
     /// Leaves the small loader, or an earlier release, for our own full loader in RAM.
     fn start_full_loader(&mut self, loader: &[u8]) -> Result<(), Error> {
         self.note("Starting the full loader from RAM");
-        self.send(
-            RAM_ADDRESS,
-            loader,
-            loader.len(),
-            Share { step: "Sending the loader", before: 0, total: loader.len() },
-        )?;
+        self.send(RAM_ADDRESS, loader, loader.len(), Share::of_loader(loader))?;
         self.type_line(&format!("go {RAM_ADDRESS:x}"))?;
         self.hold_key(&[PROMPT], PATIENCE)?.ok_or(Error::Lost)?;
         self.regain_prompt()
@@ -104,7 +87,7 @@ impl<'a> Link<'a> {
         for _ in 0..MENU_DEPTH {
             if found.is_some_and(|sign| MENUS.contains(&sign)) {
                 // It answers each key that was held with the whole menu.
-                self.let_it_finish()?;
+                self.wire.let_it_finish()?;
                 self.wire.send("q")?;
                 found = self.hold_key(&signs, PATIENCE)?;
             }
@@ -147,48 +130,6 @@ impl<'a> Link<'a> {
 
     fn has_heard(&self, text: &str) -> bool {
         self.wire.text().contains(text)
-    }
-
-    /// Waits until the board has nothing more to say.
-    pub(crate) fn let_it_finish(&mut self) -> Result<(), Error> {
-        let deadline = self.wire.serial.now() + PATIENCE;
-        while !self.wire.is_quiet(5 * SETTLING)? && self.wire.serial.now() < deadline {}
-        Ok(())
-    }
-
-    /// Sends the loader to an old one that waits for YMODEM, or else for XMODEM.
-    pub(crate) fn send_loader(&mut self, loader: &[u8], ymodem: bool) -> Result<(), Error> {
-        const BLOCK: usize = 1024;
-        let sent = self.wire.modem(|line| {
-            let mut sender =
-                if ymodem { Sender::ymodem(line, loader.len() as u32) } else { Sender::xmodem(line) }?;
-            for (index, block) in loader.chunks(BLOCK).enumerate() {
-                sender.write(block)?;
-                (self.observer)(Event::progress(
-                    "Sending the loader",
-                    index * BLOCK + block.len(),
-                    loader.len(),
-                ));
-            }
-            sender.finish()
-        });
-        sent?.map_err(Error::Transfer)
-    }
-
-    /// Leaves the board at an empty prompt, with nothing more to say.
-    pub(crate) fn regain_prompt(&mut self) -> Result<(), Error> {
-        let deadline = self.wire.serial.now() + RECOVERY;
-        while self.wire.serial.now() < deadline {
-            self.wire.heard.clear();
-            self.wire.send([CTRL_C])?;
-            // The pause lets a board that still waits for a block see that the line has gone quiet.
-            self.wire.listen(&[PROMPT], LONGER_THAN_A_BYTE)?;
-            while !self.wire.is_quiet(SETTLING)? && self.wire.serial.now() < deadline {}
-            if self.wire.heard.ends_with(format!("^C\r\n{PROMPT}").as_bytes()) {
-                return Ok(());
-            }
-        }
-        Err(Error::Lost)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Typing commands and reading their answers.
 
-use crate::connect::SETTLING;
+use crate::wire::SETTLING;
 use crate::{Error, Link};
 use std::time::Duration;
 use stepstone_image::CHIPS;
@@ -16,6 +16,10 @@ const SILENCE: Duration = Duration::from_secs(15);
 const ECHO_TIME: Duration = Duration::from_secs(3);
 /// How often a line is typed before the board is taken for gone.
 const TRIES: u32 = 4;
+/// The board waits a second for each byte of a block. Keys that come sooner would be taken for those bytes.
+const LONGER_THAN_A_BYTE: Duration = Duration::from_millis(1200);
+/// The longest that the board takes to give up a transfer, with some to spare.
+const RECOVERY: Duration = Duration::from_secs(20);
 
 /// Is shown what the board has printed, up to and including its question, and says whether to go on.
 pub(crate) type Ask<'a> = &'a mut dyn FnMut(&str) -> bool;
@@ -104,6 +108,22 @@ impl Link<'_> {
             }
             None => Ok(text.trim().into()),
         }
+    }
+
+    /// Leaves the board at an empty prompt, with nothing more to say.
+    pub(crate) fn regain_prompt(&mut self) -> Result<(), Error> {
+        let deadline = self.wire.serial.now() + RECOVERY;
+        while self.wire.serial.now() < deadline {
+            self.wire.heard.clear();
+            self.wire.send([CTRL_C])?;
+            // The pause lets a board that still waits for a block see that the line has gone quiet.
+            self.wire.listen(&[PROMPT], LONGER_THAN_A_BYTE)?;
+            while !self.wire.is_quiet(SETTLING)? && self.wire.serial.now() < deadline {}
+            if self.wire.heard.ends_with(format!("^C\r\n{PROMPT}").as_bytes()) {
+                return Ok(());
+            }
+        }
+        Err(Error::Lost)
     }
 
     /// The CRC-32 of the board's memory.

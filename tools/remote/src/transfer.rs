@@ -1,6 +1,6 @@
 //! Moving bytes to and from the board's RAM: packed, at the highest rate that works, and checked.
 
-use crate::connect::SETTLING;
+use crate::wire::SETTLING;
 use crate::{Error, Event, Link};
 use flate2::Compression;
 use flate2::read::GzEncoder;
@@ -14,6 +14,11 @@ use stepstone_transfer::modem::{self, Line, READY, Sender};
 /// The rates above the console's that the board can make, fastest first.
 pub(crate) const FAST_RATES: [u32; 3] = [921_600, 460_800, 230_400];
 
+/// The bytes in a block of XMODEM and YMODEM.
+pub(crate) const BLOCK: usize = 1024;
+
+/// Where another loader is told to put ours.
+pub(crate) const RAM_ADDRESS: u32 = 0x3000_8000;
 /// Where files go in the board's RAM.
 pub(crate) const FILE: u32 = 0x3000_0000;
 /// Where packed bytes stay on their way, above the largest file and below the loader.
@@ -35,6 +40,12 @@ pub(crate) struct Share<'a> {
     pub step: &'a str,
     pub before: usize,
     pub total: usize,
+}
+
+impl Share<'_> {
+    pub fn of_loader(loader: &[u8]) -> Self {
+        Self { step: "Sending the loader", before: 0, total: loader.len() }
+    }
 }
 
 impl Link<'_> {
@@ -64,16 +75,17 @@ impl Link<'_> {
     ) -> Result<(), Error> {
         let command = |rate| format!("loady {address:x} {rate} {START_SECONDS}");
         self.transfer(&command, &mut |line, observer| {
-            let mut sender = Sender::ymodem(line, bytes.len() as u32)?;
-            let blocks = bytes.chunks(1024);
-            let count = blocks.len();
-            for (index, block) in blocks.enumerate() {
-                sender.write(block)?;
-                let done = share.before + (worth as u64 * (index as u64 + 1) / count as u64) as usize;
-                observer(Event::progress(share.step, done, share.total));
-            }
-            sender.finish()
+            send_blocks(Sender::ymodem(line, bytes.len() as u32)?, bytes, worth, share, observer)
         })
+    }
+
+    /// Sends the loader to an old one that waits for YMODEM, or else for XMODEM.
+    pub(crate) fn send_loader(&mut self, loader: &[u8], ymodem: bool) -> Result<(), Error> {
+        let sent = self.wire.modem(|line| {
+            let sender = if ymodem { Sender::ymodem(line, loader.len() as u32) } else { Sender::xmodem(line) }?;
+            send_blocks(sender, loader, loader.len(), Share::of_loader(loader), self.observer)
+        });
+        sent?.map_err(Error::Transfer)
     }
 
     /// Fetches `length` bytes at [`FILE`], whose CRC-32 the board has given as `crc`.
@@ -156,6 +168,23 @@ impl Link<'_> {
     fn set_baud(&mut self, rate: u32) -> Result<(), Error> {
         self.wire.serial.set_baud(rate).map_err(Error::Unplugged)
     }
+}
+
+/// Sends `bytes` and ends the transfer. For the progress shown, they stand for `worth` bytes of `share`.
+fn send_blocks(
+    mut sender: Sender,
+    bytes: &[u8],
+    worth: usize,
+    share: Share,
+    observer: &mut dyn FnMut(Event),
+) -> Result<(), modem::Error> {
+    let count = bytes.len().div_ceil(BLOCK) as u64;
+    for (sent, block) in (1..).zip(bytes.chunks(BLOCK)) {
+        sender.write(block)?;
+        let done = share.before + (worth as u64 * sent / count) as usize;
+        observer(Event::progress(share.step, done, share.total));
+    }
+    sender.finish()
 }
 
 /// The host's side of a transfer.

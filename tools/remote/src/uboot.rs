@@ -3,7 +3,8 @@
 //! Every build has its own prompt, but all answer Ctrl-C alike. And all take an empty line as an order to repeat
 //! the last command, which may have been `nand erase`. So a line end only ever follows text that was echoed.
 
-use crate::connect::{PATIENCE, RAM_ADDRESS};
+use crate::transfer::RAM_ADDRESS;
+use crate::wire::PATIENCE;
 use crate::{Error, Link};
 use stepstone_io::number::hex;
 use stepstone_io::text::CTRL_C;
@@ -36,11 +37,11 @@ impl Link<'_> {
 
     /// Cancels whatever has been typed, and returns the prompt that follows.
     fn uboot_prompt(&mut self) -> Result<String, Error> {
-        self.let_it_finish()?;
+        self.wire.let_it_finish()?;
         self.wire.send([CTRL_C])?;
         self.wire.expect(INTERRUPTED, PATIENCE)?;
         self.wire.heard.clear();
-        self.let_it_finish()?;
+        self.wire.let_it_finish()?;
         let text = self.wire.text();
         let prompt = text.rsplit(['\r', '\n']).next().filter(|prompt| !prompt.is_empty());
         prompt.map(str::to_owned).ok_or(Error::Lost)
@@ -51,7 +52,7 @@ impl Link<'_> {
         self.type_slowly(command)?;
         // A prompt such as "=> " or "# " could also be part of the answer.
         self.wire.expect(prompt, PATIENCE)?;
-        self.let_it_finish()?;
+        self.wire.let_it_finish()?;
         let text = self.wire.text();
         let mut lines = text.lines().filter_map(|line| line.split_once('='));
         Ok(lines.find(|(shown, _)| shown.trim() == name).and_then(|(_, number)| hex(number.trim())))

@@ -5,6 +5,11 @@ use std::io;
 use std::time::Duration;
 use stepstone_transfer::modem;
 
+/// Longer than the delay in a USB adapter.
+pub(crate) const SETTLING: Duration = Duration::from_millis(40);
+/// How long an old loader may take over a step.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+
 /// The line, and what has been heard on it.
 pub(crate) struct Wire<'a> {
     pub serial: &'a mut dyn Serial,
@@ -40,6 +45,13 @@ impl Wire<'_> {
         let before = self.heard.len();
         self.listen(&[], period)?;
         Ok(self.heard.len() == before)
+    }
+
+    /// Waits until the board has nothing more to say.
+    pub fn let_it_finish(&mut self) -> Result<(), Error> {
+        let deadline = self.serial.now() + PATIENCE;
+        while !self.is_quiet(5 * SETTLING)? && self.serial.now() < deadline {}
+        Ok(())
     }
 
     pub fn text(&self) -> String {

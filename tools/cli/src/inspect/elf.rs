@@ -2,9 +2,9 @@
 
 use super::start::Start;
 use super::{Problems, list};
+use crate::elf;
 use anyhow::{Context, Result, ensure};
-use object::elf::{PT_LOAD, SHF_ALLOC};
-use object::read::elf::{ElfFile32, ElfSection32, ProgramHeader, SectionHeader};
+use object::read::elf::{ElfFile32, ElfSection32};
 use object::{Architecture, LittleEndian, Object, ObjectSection, ObjectSymbol};
 use serde::Serialize;
 use std::fmt::{self, Display};
@@ -60,11 +60,7 @@ impl Elf {
         const FOREIGN: &str = "it is not a whole ELF file for a little-endian, 32-bit ARM";
         let file = ElfFile32::<LittleEndian>::parse(bytes).context(FOREIGN)?;
         ensure!(file.architecture() == Architecture::Arm, FOREIGN);
-        let allocated = file
-            .sections()
-            .filter(|section| section.elf_section_header().sh_flags(LittleEndian) & SHF_ALLOC != 0);
-        let mut sections: Vec<_> =
-            allocated.filter(|section| section.size() > 0).map(|section| Section::of(&section)).collect();
+        let mut sections: Vec<_> = elf::allocated(&file).map(|section| Section::of(&section)).collect();
         let runtime = Runtime::of(bytes, problems);
         sections.sort_by_key(|section| (section.load_address.is_none(), section.load_address));
 
@@ -112,18 +108,7 @@ fn newer(elf: &[u8]) -> Result<Vec<Instruction>> {
 
 impl Section {
     fn of(section: &ElfSection32<LittleEndian>) -> Self {
-        let mut segments = section
-            .elf_file()
-            .elf_program_headers()
-            .iter()
-            .filter(|segment| segment.p_type(LittleEndian) == PT_LOAD);
-        let load_address = section.file_range().and_then(|(offset, _)| {
-            segments.find_map(|segment| {
-                let (start, length) = segment.file_range(LittleEndian);
-                let within = offset.checked_sub(start).filter(|&within| within < length)?;
-                segment.p_paddr(LittleEndian).checked_add(within as u32)
-            })
-        });
+        let load_address = elf::load_address(section);
         let name = section.name().unwrap_or("?").escape_debug().to_string();
         Self { name, load_address, run_address: section.address() as u32, size: section.size() as u32 }
     }

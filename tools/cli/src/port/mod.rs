@@ -1,69 +1,20 @@
 //! The commands that talk to a board over a serial port.
 
+mod cable;
 mod display;
 mod terminal;
 
 pub use terminal::{Console, exec};
 
-use crate::LOADER;
-use crate::image::{confirm, leave_nothing_if_stopped, open, parse_setting};
-use crate::program;
+use crate::files::{leave_nothing_if_stopped, open};
+use crate::question::agrees;
+use crate::{LOADER, arguments, program};
 use anyhow::{Context, Result, bail, ensure};
-use display::Display;
+use cable::{Cable, Tuning};
 use std::path::PathBuf;
-use std::time::Duration;
 use stepstone_image::{Input, LARGEST_FILE, NandImage};
-use stepstone_remote::{Link, Options, Order, Port};
+use stepstone_remote::Order;
 use stepstone_storage::install::program::PROGRAM;
-
-/// The port and its rate.
-#[derive(clap::Args)]
-struct Cable {
-    /// The serial port, such as /dev/ttyUSB0 or COM3
-    #[arg(long, short)]
-    port: String,
-    /// The rate of the board's console
-    #[arg(long, default_value_t = Options::default().baud, value_parser = clap::value_parser!(u32).range(1..))]
-    baud: u32,
-}
-
-impl Cable {
-    fn open(&self) -> Result<Port> {
-        Ok(Port::open(&self.port, self.baud)?)
-    }
-
-    fn drive<T>(&self, tuning: &Tuning, work: impl FnOnce(Link) -> Result<T>) -> Result<T> {
-        tuning.drive(&mut self.open()?, self.baud, work)
-    }
-}
-
-/// How hard to try.
-#[derive(clap::Args)]
-struct Tuning {
-    /// The highest rate to try for transfers; lower ones are tried if it fails
-    #[arg(long, value_name = "BAUD", default_value_t = Self::default().max_baud)]
-    max_baud: u32,
-    /// How long to wait for the board to be switched on or reset
-    #[arg(long, value_name = "SECONDS", default_value_t = Self::default().wait)]
-    wait: u32,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        let options = Options::default();
-        Self { max_baud: options.fastest_baud, wait: options.wait.as_secs() as u32 }
-    }
-}
-
-impl Tuning {
-    /// Catches the board's prompt and does `work` there.
-    fn drive<T>(&self, port: &mut Port, baud: u32, work: impl FnOnce(Link) -> Result<T>) -> Result<T> {
-        let wait = Duration::from_secs(self.wait.into());
-        let options = Options { baud, fastest_baud: self.max_baud, wait, loader: Some(LOADER) };
-        let mut display = Display::default();
-        work(Link::connect(port, options, &mut |event| display.show(event))?)
-    }
-}
 
 /// Install files on a board, or take over a factory board
 #[derive(clap::Args)]
@@ -84,7 +35,7 @@ pub struct Flash {
     #[arg(value_name = "PARTITION FILE", required_unless_present_any = ["set", "trust"])]
     pairs: Vec<PathBuf>,
     /// Save a setting first; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = arguments::setting)]
     set: Vec<(String, String)>,
     /// Afterwards, have the board start only FIT images that are signed with this certificate's key
     #[arg(long, value_name = "CERTIFICATE")]
@@ -111,13 +62,13 @@ impl Flash {
                 }
             });
         }
-        let key = self.trust.as_deref().map(crate::image::trusted_key).transpose()?;
+        let key = self.trust.as_deref().map(arguments::trusted_key).transpose()?;
         self.cable.drive(&self.tuning, |mut link| {
             let mut was_refused = false;
             let mut ask = |question: &str| {
                 let (reasons, question) = question.rsplit_once('\n').unwrap_or(("", question));
                 reasons.lines().for_each(|reason| eprintln!("{reason}"));
-                was_refused = !self.force && confirm(question, "").is_err();
+                was_refused = !self.force && !agrees(question);
                 !was_refused
             };
             let outcome = link.deliver(Order { files, set: self.set.clone(), key }, &mut ask);

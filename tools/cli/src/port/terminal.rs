@@ -1,6 +1,6 @@
 //! A terminal on the board's console, which explains crash reports.
 
-use super::{Cable, Tuning};
+use super::cable::{Cable, Tuning};
 use crate::run::{Bench, End, Line, Serial as HostEnd};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -120,5 +120,5 @@ impl<'a> Terminal<'a> {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    crate::image::read("the program", path, stepstone_image::LARGEST_FILE)
+    crate::files::read("the program", path, stepstone_image::LARGEST_FILE)
 }

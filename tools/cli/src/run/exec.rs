@@ -1,11 +1,14 @@
 //! `stepstone exec` without a port: an ELF program on the simulated board.
 
-use super::options::{Bench, read};
+use super::bench::Bench;
+use super::gdb;
 use super::session::Session;
+use crate::files::read;
 use anyhow::{Context, Result};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use stepstone_formats::load::{self, Memory};
+use stepstone_image::LARGEST_FILE;
 use stepstone_io::text::Shown;
 use stepstone_sim::{Config, RamImage};
 
@@ -17,39 +20,10 @@ const RETURN_ADDRESS: u32 = SDRAM + SDRAM_SIZE - 0x1008;
 const HALT: [u32; 2] = [0xEE07_0F90, 0xEAFF_FFFD];
 const THUMB_STATE: u32 = 1 << 5;
 
-/// Load and run an ELF program; serves as cargo's runner
-#[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  stepstone exec hello.elf
-  stepstone exec hello.elf --until Hello --limit 5
-  stepstone exec --port /dev/ttyUSB0 hello.elf
-
-Exit status: as for `stepstone run`, and 6 if the program panics or takes an exception.")]
-pub struct Exec {
-    /// The program
-    #[arg(value_name = "PROGRAM.elf")]
-    program: PathBuf,
-    /// Run it on the board at this serial port, not in the simulator
-    #[arg(long, short, conflicts_with_all = ["limit", "serial", "gdb", "report", "trace", "profile", "sd", "tftp", "nfs", "fault", "power_cut", "length", "board", "ram_size", "view", "screenshot", "press", "touch", "knob"])]
-    port: Option<String>,
-    #[command(flatten)]
-    bench: Bench,
-}
-
-impl Exec {
-    pub fn run(&self) -> Result<ExitCode> {
-        match &self.port {
-            Some(port) => crate::port::exec(port, &self.program, &self.bench),
-            None => simulate(&self.program, &self.bench),
-        }
-    }
-}
-
 /// Loads `program` as the loader's `bootelf` does, on a board that a loader has set up, and calls it.
-fn simulate(program: &Path, bench: &Bench) -> Result<ExitCode> {
+pub fn exec(program: &Path, bench: &Bench) -> Result<ExitCode> {
     bench.check_outputs([program].into_iter())?;
-    let file = read(program)?;
+    let file = read("the program", program, LARGEST_FILE)?;
     let (ram, entry) = place(&file).with_context(|| format!("cannot load {}", program.display()))?;
 
     let owns_the_top = ram.address + ram.bytes.len() as u32 > RETURN_ADDRESS;
@@ -62,7 +36,7 @@ fn simulate(program: &Path, bench: &Bench) -> Result<ExitCode> {
     for (register, value) in [(0, 0), (1, 0), (13, RETURN_ADDRESS), (14, RETURN_ADDRESS), (15, entry)] {
         cpu.set_register(register, value);
     }
-    Session::new(machine, bench, Some(program))?.run()
+    Session::new(machine, bench, Some(program))?.run(gdb::serve)
 }
 
 /// The program as it lies in SDRAM, and its entry point.

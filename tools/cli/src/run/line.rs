@@ -1,6 +1,5 @@
 //! The host's end of the serial cable: standard input and output, or a pseudo-terminal.
 
-use super::options::Serial;
 use anyhow::{Context, Result};
 use crossterm::terminal;
 use std::io::{self, ErrorKind, IsTerminal, Read, Write};
@@ -13,6 +12,14 @@ const QUIT_KEY: u8 = 0x1D;
 const CHUNK: usize = 64 * 1024;
 
 static QUIT: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Serial {
+    /// Standard input and output
+    Stdio,
+    /// A new pseudo-terminal, whose name is printed
+    Pty,
+}
 
 pub struct Line {
     input: Receiver<Vec<u8>>,

@@ -1,8 +1,9 @@
-//! `stepstone run`: the simulated board, with its console on standard input and output.
+//! The simulated board, with its console on standard input and output.
 
 mod activity;
+mod bench;
+mod command;
 mod controls;
-mod elf;
 mod ending;
 mod exec;
 mod gdb;
@@ -10,7 +11,6 @@ mod indicators;
 mod line;
 mod monitor;
 mod news;
-mod options;
 mod program;
 mod records;
 mod session;
@@ -18,8 +18,8 @@ mod status;
 mod values;
 mod view;
 
+pub use bench::Bench;
+pub use command::Run;
 pub use ending::End;
-pub use exec::Exec;
-pub use line::Line;
-pub use options::{Bench, Run, Serial};
-pub use program::flatten;
+pub use exec::exec;
+pub use line::{Line, Serial};

@@ -2,7 +2,7 @@
 
 use super::controls::{Action, COMMANDS};
 use super::session::Session;
-use super::values;
+use crate::arguments;
 use anyhow::{Result, anyhow, bail};
 use stepstone_sim::Machine;
 
@@ -38,7 +38,7 @@ pub fn obey(session: &mut Session, command: &str) -> Result<Vec<String>> {
 fn address(machine: &Machine, text: &str) -> Result<u32> {
     let named = machine.register_names().into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
     let address =
-        named.map(|(_, address)| address).or(values::address(text).ok().map(|address| address & !3));
+        named.map(|(_, address)| address).or(arguments::address(text).ok().map(|address| address & !3));
     address.ok_or_else(|| {
         anyhow!("{text:?} is neither a register's name nor an address; `monitor registers` lists them")
     })

@@ -35,17 +35,8 @@ impl Program {
         if !bytes.starts_with(ELF_MAGIC) {
             return Ok(Program { flat: bytes, elf: None });
         }
-        let flat = flatten(&bytes).with_context(|| format!("cannot use {name}"))?;
+        let flat = crate::elf::flatten(&bytes).with_context(|| format!("cannot use {name}"))?;
         Ok(Program { flat, elf: Some(bytes) })
-    }
-}
-
-/// The bytes that go into flash for any ELF file.
-pub fn flatten(elf: &[u8]) -> Result<Vec<u8>> {
-    // The image of a program on our runtime has a header to fill in.
-    match stepstone_build::symbol(elf, "__stage_bytes") {
-        Some(_) => Ok(stepstone_build::flatten(elf)?),
-        None => super::elf::flatten(elf),
     }
 }
 

@@ -6,11 +6,12 @@ use super::ending::{End, diagnosis, milliseconds};
 use super::indicators::Indicators;
 use super::line::Line;
 use super::news::News;
-use super::options::{Bench, read};
+use super::bench::Bench;
 use super::records::{Records, screenshot};
 use super::status::StatusLine;
 use super::values::PowerCut;
 use super::view::View;
+use crate::files::read;
 use anyhow::{Context, Result};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use stepstone_debug::{CrashWatcher, decode_report};
+use stepstone_image::LARGEST_FILE;
 use stepstone_shell::PROMPT;
 use stepstone_sim::{FlashAction, Machine, Stop, Symbols, Until, Violation};
 
@@ -49,6 +51,9 @@ pub enum Event {
     Watchpoint(u32),
     End(End),
 }
+
+/// Drives a session from this port. Returns how the run ended, or nothing if it is to go on by itself.
+pub type Debugger = fn(&mut Session, u16) -> Result<Option<End>>;
 
 pub struct Session<'a> {
     pub machine: Machine,
@@ -113,7 +118,7 @@ impl<'a> Session<'a> {
         };
         for path in program.into_iter().chain(bench.elf.iter().map(PathBuf::as_path)) {
             session
-                .add_symbols(read(path)?)
+                .add_symbols(read("--elf", path, LARGEST_FILE)?)
                 .with_context(|| format!("cannot take symbols from {}", path.display()))?;
         }
         Ok(session)
@@ -127,8 +132,8 @@ impl<'a> Session<'a> {
     }
 
     /// Runs to the end, saves the flash and writes the records.
-    pub fn run(mut self) -> Result<ExitCode> {
-        let end = self.run_to_end();
+    pub fn run(mut self, debugger: Debugger) -> Result<ExitCode> {
+        let end = self.run_to_end(debugger);
         // What the guest wrote is kept however the run went.
         let saved = self.save().and(self.save_card());
         self.status = None;
@@ -145,11 +150,11 @@ impl<'a> Session<'a> {
         saved.map(|()| end.status().into())
     }
 
-    fn run_to_end(&mut self) -> Result<End> {
+    fn run_to_end(&mut self, debugger: Debugger) -> Result<End> {
         ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed)).context("cannot catch signals")?;
         while self.line.is_scripted() && self.machine.unsent() < BACKLOG && self.listen(PIPE_PATIENCE) {}
         if let Some(port) = self.bench.gdb
-            && let Some(end) = super::gdb::serve(self, port)?
+            && let Some(end) = debugger(self, port)?
         {
             return Ok(end);
         }

@@ -1,5 +1,6 @@
 //! Reads the values that options and commands take.
 
+use crate::arguments;
 use anyhow::{Result, anyhow, bail};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -59,11 +60,7 @@ pub fn placement(text: &str) -> Result<(PathBuf, u32)> {
     let Some((file, address)) = text.rsplit_once('@') else {
         bail!("write FILE@ADDRESS, as in program.bin@0x30000000")
     };
-    Ok((file.into(), self::address(address)?))
-}
-
-pub fn address(text: &str) -> Result<u32> {
-    stepstone_io::number::hex(text.trim()).ok_or_else(|| anyhow!("{text:?} is not a hexadecimal address"))
+    Ok((file.into(), arguments::address(address)?))
 }
 
 pub fn seconds(text: &str) -> Result<Duration> {
