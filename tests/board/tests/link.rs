@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 use stepstone_board_tests::builds::other_build;
-use stepstone_board_tests::{Board, Cable, Setup, kernels};
+use stepstone_board_tests::{Board, Cable, Setup, fit, kernels, loader, pictures, small_loader};
+use stepstone_image::Input;
 use stepstone_remote::{Error, Event, Link, Options, Order, Serial};
-use stepstone_sim::{Fault, Rule};
+use stepstone_sim::{BootSwitch, Fault, NorImage, Rule};
 
 /// Connects, does `work`, and returns the notes for the user.
 fn drive(cable: &mut dyn Serial, work: impl FnOnce(&mut Link) -> Result<(), Error>) -> Result<String, Error> {
@@ -16,7 +17,7 @@ fn drive(cable: &mut dyn Serial, work: impl FnOnce(&mut Link) -> Result<(), Erro
     };
     work(&mut Link::connect(
         cable,
-        Options { wait: Duration::from_secs(1), ..Options::default() },
+        Options { wait: Duration::from_secs(1), loader: Some(loader()), ..Options::default() },
         &mut observer,
     )?)?;
     Ok(notes)
@@ -155,4 +156,72 @@ fn restore_steps_round_the_bad_blocks_of_the_target_and_those_that_fail_on_the_w
     board.stop_at_prompt();
     assert_eq!(board.command("echo $owner"), "me\n");
     assert!(board.boot("boot").runs(&kernel));
+}
+
+/// Installs `files` and has the board trust the tests' key. Every question gets a no.
+fn trust(board: &mut Board, files: &[(&str, &[u8])]) -> Result<String, Error> {
+    let files = files.iter().map(|&(partition, bytes)| (partition, Input::of(bytes).unwrap())).collect();
+    let order = Order { files, key: Some(fit::KEY.into()), ..Order::default() };
+    drive(&mut Cable::new(board), |link| link.deliver(order, &mut |_| false))
+}
+
+fn signed(kernel: &[u8]) -> Vec<u8> {
+    fit::signed(&[("kernel", kernel)])
+}
+
+#[test]
+fn a_board_that_was_given_a_key_keeps_to_it_and_takes_signed_updates() {
+    let (mut board, first, second) = (Board::ready(), kernels::zimage(5000), kernels::zimage(5004));
+    for files in [&[("kernel", &first[..])][..], &[("loader", small_loader())]] {
+        let error = trust(&mut board, files).unwrap_err().to_string();
+        assert!(error.starts_with("nothing was changed") && board.flash_log().is_empty(), "{error}");
+    }
+    trust(&mut board, &[("kernel", &signed(&first))]).unwrap();
+    board.restart();
+    board.refuses("go 32000000", "is not allowed");
+    assert!(board.clone().boot("boot").runs(&first));
+
+    assert!(flash(&mut board, &[("kernel", &second)]).unwrap_err().to_string().contains("signed"));
+    // A script may name the same key every time.
+    trust(&mut board, &[("kernel", &signed(&second))]).unwrap();
+    board.power_cycle();
+    assert!(board.entry().runs(&second));
+}
+
+#[test]
+fn a_key_is_replaced_together_with_the_kernel_but_only_after_a_start_from_nor() {
+    let (old_key, kernel) = (fit::KEY.replacen('b', "c", 1), kernels::zimage(5000));
+    let setup = Setup::default().two_slots().set("trusted_key", &old_key);
+    let mut board = setup.config(|config| config.nor = NorImage::Bytes(loader().to_vec())).prompt();
+    let error = trust(&mut board, &[("kernel", &signed(&kernel))]).unwrap_err().to_string();
+    assert!(error.contains("start from NOR") && board.flash_log().is_empty(), "{error}");
+
+    board.power_cycle_from(BootSwitch::Nor);
+    trust(&mut board, &[("kernel", &signed(&kernel))]).unwrap();
+    board.power_cycle_from(BootSwitch::Nand);
+    board.stop_at_prompt();
+    assert_eq!(board.command("echo $trusted_key").trim(), fit::KEY);
+    assert!(board.boot("boot").runs(&kernel));
+}
+
+#[test]
+fn a_key_or_a_fit_image_brings_the_full_loader_to_a_board_that_lacks_it() {
+    let kernel = kernels::zimage(5000);
+    for install in [trust, flash] {
+        let mut board = Setup::default().program(small_loader()).prompt();
+        install(&mut board, &[("kernel", &signed(&kernel))]).unwrap();
+        board.power_cycle();
+        assert!(board.entry().runs(&kernel));
+    }
+}
+
+#[test]
+fn flash_installs_a_splash_that_suits_the_panel() {
+    const SIZE: [usize; 2] = [240, 320];
+    let mut board = Setup::default().set("panel", "t35").two_slots().prompt();
+    let error = flash(&mut board, &[("splash", &pictures::bmp([320, 240], pictures::LOGO))]).unwrap_err();
+    assert!(error.to_string().starts_with("nothing was changed"), "{error}");
+    flash(&mut board, &[("splash", &pictures::bmp(SIZE, pictures::LOGO))]).unwrap();
+    board.restart();
+    assert!(pictures::shows(&board.screen(), [0, 0], SIZE, pictures::LOGO));
 }

@@ -1,8 +1,9 @@
 //! Reads the values that several commands take.
 
 use crate::files::{about, read};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::Path;
+use stepstone_fit::TRUSTED_KEY;
 
 /// A hexadecimal address, with or without `0x`.
 pub fn address(text: &str) -> Result<u32> {
@@ -15,8 +16,13 @@ pub fn setting(text: &str) -> Result<(String, String)> {
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
-/// The value of `trusted_key` for the certificate of `--trust`.
-pub fn trusted_key(path: &Path) -> Result<String> {
+/// The key to trust, which is that of the `certificate` of `--trust` or is among the settings. It is taken out of them,
+/// since a key needs more than saving.
+pub fn take_key(settings: &mut Vec<(String, String)>, certificate: Option<&Path>) -> Result<Option<String>> {
     const LARGEST: u32 = 1 << 20;
-    stepstone_image::trusted_key(&read("--trust", path, LARGEST)?).with_context(|| about("--trust", path))
+    let set = settings.extract_if(.., |(name, value)| name == TRUSTED_KEY && !value.is_empty()).last();
+    let Some(path) = certificate else { return Ok(set.map(|(_, key)| key)) };
+    ensure!(set.is_none(), "--trust sets {TRUSTED_KEY}, so leave out one of the two");
+    let key = stepstone_image::trusted_key(&read("--trust", path, LARGEST)?);
+    key.map(Some).with_context(|| about("--trust", path))
 }

@@ -19,7 +19,8 @@ pub fn flatten(elf: &[u8]) -> Result<Vec<u8>> {
 
 /// The sections that take up memory when the program runs.
 pub fn allocated<'a, 'f>(file: &'f ElfFile32<'a, Le>) -> impl Iterator<Item = ElfSection32<'a, 'f, Le>> {
-    file.sections().filter(|section| section.elf_section_header().sh_flags(Le) & SHF_ALLOC != 0 && section.size() > 0)
+    file.sections()
+        .filter(|section| section.elf_section_header().sh_flags(Le) & SHF_ALLOC != 0 && section.size() > 0)
 }
 
 /// Where a section is stored, if it is. Its own header has only its run address, so its segment must tell.

@@ -1,6 +1,8 @@
 //! The files that the user names on the command line.
 
 use anyhow::{Context, Result};
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use stepstone_image::Input;
 
@@ -24,12 +26,17 @@ pub fn about(option: &str, path: &Path) -> String {
     format!("{option} {}", path.display())
 }
 
-/// Has Ctrl-C remove the half-written file, which may be a GiB.
-pub fn leave_nothing_if_stopped() -> Result<()> {
+/// Makes or replaces a file, whole or not at all. Ctrl-C removes the half-written one, which may be a GiB.
+pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     /// What a shell reports for a program that Ctrl-C ended.
     const INTERRUPTED: i32 = 130;
-    Ok(ctrlc::set_handler(|| {
+    ctrlc::set_handler(|| {
         stepstone_image::abandon_replacing();
         std::process::exit(INTERRUPTED);
-    })?)
+    })?;
+    stepstone_image::replace(path, write).map_err(|error| {
+        // Any other error says what it is about.
+        let is_bare = error.is::<io::Error>() && error.chain().len() == 1;
+        if is_bare { error.context(format!("cannot write {}", path.display())) } else { error }
+    })
 }

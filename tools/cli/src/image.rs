@@ -1,6 +1,6 @@
 //! `stepstone image`: builds a NAND image file.
 
-use crate::files::{about, leave_nothing_if_stopped, open, read};
+use crate::files::{about, open, read, replace};
 use crate::question::agrees;
 use crate::{arguments, elf};
 use anyhow::{Context, Result, bail, ensure};
@@ -19,6 +19,8 @@ use stepstone_nand::Geometry;
 
 /// See [`stamp`].
 const STAMP_NANOS: u32 = 2_440_100;
+
+const NEEDS_FULL_LOADER: &str = "FIT images and keys need the full loader";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -83,41 +85,43 @@ impl Image {
         if !self.force {
             check_replaceable(&self.output)?;
         }
-        leave_nothing_if_stopped()?;
-        let cannot_write = || format!("cannot write {}", self.output.display());
-        let written = stepstone_image::replace(&self.output, |file| {
+        replace(&self.output, |file| {
             let mut builder = Builder::on(ImageFile::create(self.chip, file));
             let built = self.build(&mut builder);
             // If the file failed, that is also why anything else did.
             builder.chip().failure()?;
             built?;
-            anyhow::Ok(builder.chip().finish()?)
-        });
-        match written {
-            Err(error) if error.is::<io::Error>() && error.chain().len() == 1 => {
-                Err(error.context(cannot_write()))
-            }
-            written => written.and_then(|()| stamp(&self.output).with_context(cannot_write)),
-        }
+            Ok(builder.chip().finish()?)
+        })?;
+        stamp(&self.output).with_context(|| format!("cannot write {}", self.output.display()))
     }
 
-    fn build(&self, builder: &mut Builder<ImageFile>) -> Result<()> {
+    /// Gives the chip its bad blocks and settings, which decide where the files go. Returns whether it has a key.
+    fn lay_out(&self, builder: &mut Builder<ImageFile>) -> Result<bool> {
         for &block in &self.bad_blocks {
             builder.bad_block(block).context("--bad-blocks")?;
         }
+        let mut set = self.set.clone();
+        let key = arguments::take_key(&mut set, self.trust.as_deref())?;
         if self.ab {
             // The layout has a partition for the splash only if there is a panel.
-            for (name, value) in self.set.iter().filter(|(name, _)| name == "panel") {
+            for (name, value) in set.iter().filter(|(name, _)| name == "panel") {
                 builder.set(name, value).context("--set panel")?;
             }
             builder.two_slots()?;
         }
-        for (name, value) in &self.set {
+        for (name, value) in &set {
             builder.set(name, value).with_context(|| format!("--set {name}"))?;
         }
-        if let Some(path) = &self.trust {
-            builder.trust(&arguments::trusted_key(path)?).context("--trust")?;
+        if let Some(key) = &key {
+            ensure!(!self.bare, "a board with a key starts only what is signed, so leave out --bare");
+            builder.trust(key).context("cannot trust the key")?;
         }
+        Ok(key.is_some())
+    }
+
+    fn build(&self, builder: &mut Builder<ImageFile>) -> Result<()> {
+        let has_key = self.lay_out(builder)?;
         let slots: &[&str] = if builder.partitions()?.has_slots() { &["_a", "_b"] } else { &[""] };
         ensure!(!self.ab || slots.len() == 2, "with --ab, mtdparts must have kernel_a and kernel_b");
 
@@ -129,13 +133,18 @@ impl Image {
         };
         let is_ours = program::verify(&loader).is_ok();
         let has_full_loader = LoaderFile::parse(&loader).is_ok_and(|file| file.full.is_some());
-        ensure!(self.trust.is_none() || has_full_loader, "--trust needs the full loader, stepstone-full.bin");
         let is_bare = self.bare || (!is_ours && self.initrd.is_none() && self.dtb.is_none());
 
         let mut delivery = Delivery::default();
         let kernel =
             self.kernel.as_deref().map(|path| self.checked_kernel(path, is_bare, builder, &mut delivery));
         let kernel = kernel.transpose()?;
+        let needs_full_loader = has_key || (!is_bare && kernel.as_deref().is_some_and(stepstone_fit::is_fit));
+        ensure!(has_full_loader || !needs_full_loader, "{NEEDS_FULL_LOADER}, which is in stepstone-full.bin");
+        let flat = self.program.as_deref().map(crate::program::as_kernel).transpose()?;
+        if let Some(flat) = &flat {
+            builder.check(&mut delivery, "kernel", &mut Input::of(flat)?).context("--program")?;
+        }
         let root =
             self.root.as_deref().map(|path| self.checked_root(path, builder, &mut delivery)).transpose()?;
         let review = builder.review(&delivery)?;
@@ -155,7 +164,6 @@ impl Image {
         builder.follow(&review, is_ours)?;
 
         builder.loader(&loader).context("--loader")?;
-        let flat = self.program.as_deref().map(crate::program::as_kernel).transpose()?;
         for slot in slots {
             if let Some(flat) = &flat {
                 builder.install(&format!("kernel{slot}"), flat).context("--program")?;
@@ -175,7 +183,7 @@ impl Image {
                 .with_context(|| about("--splash", path))?;
         }
         if let Some(no_room) = builder.place_full_loader()? {
-            ensure!(self.trust.is_none(), "--trust: {}", Shown(no_room));
+            ensure!(!needs_full_loader, "{NEEDS_FULL_LOADER}: {}", Shown(no_room));
             eprintln!("warning: {}", Shown(no_room));
         }
         Ok(builder.save_settings()?)
@@ -223,10 +231,10 @@ impl Image {
 
 /// The bytes that go to the start of the chip.
 fn program(file: Vec<u8>) -> Result<Vec<u8>> {
-    match (Kind::of(&file), program::verify(&file)) {
+    match (Kind::of(&file), LoaderFile::parse(&file)) {
         (Kind::Elf, _) => elf::flatten(&file),
-        (_, Ok(_)) if LoaderFile::parse(&file).is_ok_and(|file| file.full.is_some()) => Ok(file),
-        (_, Ok(image)) => Ok(image.to_vec()),
+        (_, Ok(LoaderFile { full: Some(_), .. })) => Ok(file),
+        (_, Ok(LoaderFile { first, .. })) => Ok(first.to_vec()),
         // Another loader may read the processor's ID as early as a raw Image does.
         (Kind::Unknown | Kind::RawImage, Err(program::Error::NotAnImage)) => Ok(file),
         (kind, Err(program::Error::NotAnImage)) => {

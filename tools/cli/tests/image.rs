@@ -4,8 +4,13 @@ use serde_json::{Value, json};
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
-use stepstone_board_tests::{loaders, roots};
+use stepstone_board_tests::{fit, kernels, loaders, roots};
+use stepstone_formats::image::uimage::Contents;
 use stepstone_image::NandImage;
+use stepstone_nand::{Block, Chip, Page};
+
+/// A device tree: the header, an empty list of reserved memory, and a root node with nothing in it.
+const TREE: [u32; 18] = [0xD00D_FEED, 72, 56, 72, 40, 17, 16, 0, 0, 16, 0, 0, 0, 0, 1, 0, 2, 9];
 
 /// A directory with a kernel of each kind and a root image.
 struct Desk(tempfile::TempDir);
@@ -58,6 +63,14 @@ impl Desk {
     /// Builds an image for the smallest chip, which is the quickest, and inspects it.
     fn image(&self, options: &str) -> Value {
         self.succeeds(&format!("image --chip k9f1208 {options} -o nand.img"));
+        self.inspect("nand.img")
+    }
+
+    /// Changes the cells of that image, and inspects it again.
+    fn wear(&self, change: impl FnOnce(&mut NandImage)) -> Value {
+        let mut image = NandImage::open(&self.path("nand.img")).unwrap();
+        change(&mut image);
+        image.save(&self.path("nand.img")).unwrap();
         self.inspect("nand.img")
     }
 }
@@ -204,9 +217,7 @@ fn the_command_line_follows_from_the_root_unless_it_is_given() {
 #[test]
 fn a_device_tree_joins_the_kernel_with_or_without_an_initrd() {
     let desk = Desk::new();
-    // The header, an empty list of reserved memory, and a root node with nothing in it.
-    let tree = [0xD00D_FEED, 72, 56, 72, 40, 17, 16, 0, 0, 16, 0, 0, 0, 0, 1, 0, 2, 9_u32];
-    desk.put("board.dtb", tree.map(u32::to_be_bytes).as_flattened());
+    desk.put("board.dtb", TREE.map(u32::to_be_bytes).as_flattened());
     for (options, initrd) in [("", 4), (" --initrd initrd", 5000)] {
         let report = desk.image(&format!("--kernel zImage --dtb board.dtb{options}"));
         assert_eq!(
@@ -272,17 +283,119 @@ fn an_image_is_replaced_freely_only_until_something_else_writes_to_it() {
 fn wear_is_counted_and_damage_is_named() {
     let desk = Desk::new();
     desk.image("--kernel zImage --set a=1");
-    let flip = |offsets: &[u32]| {
-        let mut image = NandImage::open(&desk.path("nand.img")).unwrap();
-        offsets.iter().for_each(|&offset| image.flip_bit(offset, 0));
-        image.save(&desk.path("nand.img")).unwrap();
-        desk.inspect("nand.img")
-    };
+    let flip = |offsets: &[u32]| desk.wear(|image| offsets.iter().for_each(|&at| image.flip_bit(at, 0)));
     let worn = flip(&[0x4_0020, 0x6_1000, 0x7_0000]);
     assert_eq!((&worn["sound"], &worn["partitions"][2]["repaired_bits"]), (&json!(true), &json!(2)));
     assert_eq!(holds(&worn, 1)["copies"], json!(["worn (1 bits repaired)", "sound"]));
     assert_eq!(flip(&[0x7_0001])["partitions"][2]["unreadable_pages"], 1);
-    desk.fails("inspect nand.img", "kernel: 1 pages are beyond repair, the first at 0x70000");
+    desk.fails("inspect nand.img", "kernel: the page at 0x70000 is beyond repair");
+    assert_eq!(
+        flip(&[0x7_1000, 0x7_1001])["problems"][0],
+        "kernel: 2 pages are beyond repair, the first at 0x70000"
+    );
+}
+
+#[test]
+fn a_flipped_marker_makes_a_block_doubtful_and_its_kernel_is_still_read() {
+    const SECOND_KERNEL_BLOCK: u32 = 25;
+    let desk = Desk::new();
+    let fresh = desk.image("--kernel zImage --bad-blocks 900");
+    let worn = desk.wear(|image| image.page_mut(Page(SECOND_KERNEL_BLOCK * 32))[512 + 5] ^= 1);
+    assert_eq!(
+        (&worn["doubtful_blocks"], &worn["bad_blocks"]),
+        (&json!([SECOND_KERNEL_BLOCK]), &json!([900]))
+    );
+    assert_eq!((holds(&worn, 2), &worn["sound"]), (holds(&fresh, 2), &json!(true)));
+    assert!(desk.succeeds("inspect nand.img").contains("which Linux takes for bad: 25\n"));
+}
+
+#[test]
+fn a_flip_in_the_loader_is_a_problem_only_where_the_soc_reads_without_ecc() {
+    let desk = Desk::new();
+    desk.image("--set a=1");
+    let worn = desk.wear(|image| image.flip_bit(0x1000, 3));
+    assert_eq!((&worn["sound"], &worn["partitions"][0]["repaired_bits"]), (&json!(true), &json!(1)));
+    desk.wear(|image| image.flip_bit(0xFFF, 3));
+    desk.fails("inspect nand.img", "loader: a bit has flipped at 0xfff, in the first 4 KiB");
+}
+
+#[test]
+fn a_loader_burned_without_ecc_survives_one_flip_and_not_two() {
+    let desk = Desk::new();
+    desk.image("--set a=1");
+    let worn = desk.wear(|image| {
+        (0..0x4_0000 / 512).for_each(|page| image.page_mut(Page(page))[512..].fill(0xFF));
+        image.flip_bit(0x3000, 1);
+    });
+    assert_eq!((&worn["sound"], &worn["partitions"][0]["ecc"]), (&json!(true), &json!("none")));
+    assert_eq!(desk.wear(|image| image.flip_bit(0x5004, 6))["sound"], false);
+}
+
+#[test]
+fn a_lost_loader_slot_and_lost_settings_are_named() {
+    let desk = Desk::new();
+    desk.image("--kernel zImage --set a=1");
+    let ruin = |offset| desk.wear(|image| (0..2).for_each(|bit| image.flip_bit(offset, bit)));
+    assert_eq!(ruin(0x4E_1000)["loader_slots"], json!(["loader slot 2 at 0x4e0000: damaged"]));
+    desk.fails("inspect nand.img", "loader slot 2 at 0x4e0000 is damaged; install the loader again");
+    let one_copy = ruin(0x4_0010);
+    assert_eq!(
+        (&holds(&one_copy, 1)["copies"][1], &one_copy["settings"]["a"]),
+        (&json!("sound"), &json!("1"))
+    );
+    assert_eq!(ruin(0x5_0010)["settings_saved"], false);
+    desk.fails("inspect nand.img", "settings: neither copy is sound");
+}
+
+#[test]
+fn a_loader_file_whose_second_half_is_damaged_is_refused() {
+    let (desk, mut file) = (Desk::new(), loaders().file.clone());
+    desk.put("whole.bin", &file);
+    assert_eq!(desk.inspect("whole.bin")["full_loader_length"], loaders().full.flat.len());
+    desk.put("cut.bin", &file[..file.len() - 1000]);
+    *file.last_mut().unwrap() ^= 1;
+    desk.put("changed.bin", &file);
+    for (name, reason) in [("cut.bin", "cut short"), ("changed.bin", "damaged")] {
+        desk.fails(&format!("inspect {name}"), reason);
+        desk.fails(&format!("image --loader {name} -o nand.img"), reason);
+    }
+}
+
+#[test]
+fn an_image_with_a_key_takes_only_what_will_start_with_it() {
+    let (desk, key) = (Desk::new(), format!("--set trusted_key={}", fit::KEY));
+    desk.put("signed", &fit::signed(&[("kernel", &kernels::zimage(5000))]));
+    desk.put("small.bin", &loaders().small.flat);
+    for (options, reason) in [
+        (format!("{key} --program initrd"), "signed"),
+        (format!("{key} --kernel zImage --bare"), "leave out --bare"),
+        (format!("{key} --loader small.bin"), "need the full loader"),
+        ("--kernel signed --loader small.bin".into(), "need the full loader"),
+        ("--kernel signed --set mtdparts=nand:2m@384k(kernel),-(root)".into(), "need the full loader"),
+    ] {
+        desk.fails(&format!("image {options} -o nand.img"), reason);
+    }
+    let report = desk.image(&format!("{key} --kernel signed"));
+    assert_eq!((&report["sound"], &report["partitions"][4]["name"]), (&json!(true), &json!("loader_slots")));
+    let slots = report["partitions"][4]["start"].as_u64().unwrap() as u32 >> 14;
+    desk.wear(|image| (slots..4096).for_each(|block| image.erase(Block(block)).unwrap()));
+    desk.fails("inspect nand.img", "need the full loader, which is missing");
+}
+
+#[test]
+fn a_script_a_tree_or_a_loader_update_is_sound_by_itself_but_is_no_kernel() {
+    let desk = Desk::new();
+    desk.put("board.dtb", TREE.map(u32::to_be_bytes).as_flattened());
+    let script = b"\0\0\0\x04\0\0\0\0boot";
+    desk.put("boot.scr", &kernels::uimage_with(script, |header| header.contents = Contents::SCRIPT));
+    desk.put("script.itb", &fit::signed(&[("script", b"boot")]));
+    desk.put("loader.itb", &fit::signed(&[("firmware", &loaders().file)]));
+    for name in ["board.dtb", "boot.scr", "script.itb", "loader.itb"] {
+        desk.succeeds(&format!("inspect {name}"));
+        desk.image(&format!("--bare --kernel {name}"));
+        desk.fails("inspect nand.img", "kernel: it holds no kernel that can be booted");
+    }
+    assert_eq!(desk.inspect("board.dtb")["format"], "device tree");
 }
 
 #[test]

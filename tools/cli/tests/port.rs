@@ -94,6 +94,10 @@ fn mistakes_are_named_with_their_remedy() {
     desk.expect("console --port ./no-such-port", "", 1, "plug the adapter in");
     desk.expect("flash --port ./no-such-port kernel", "", 1, "give a partition and its file");
     desk.expect("flash --port ./no-such-port kernel missing", "", 1, "cannot read missing");
+    desk.expect("flash --port ./no-such-port loader kernel missing", "", 1, "cannot read missing");
+    desk.expect("backup --port ./no-such-port --force .", "", 1, "cannot write .: it is not a regular file");
+    desk.expect("backup --port ./no-such-port --force old.img", "", 1, "cannot open ./no-such-port");
+    assert_eq!(std::fs::read_dir(&desk.0).unwrap().count(), 1);
     desk.expect("backup --port ./no-such-port old.img", "", 1, "--force");
     desk.expect("backup --port ./no-such-port missing/new.img", "", 1, "cannot write missing/new.img");
     desk.expect("restore --port ./no-such-port old.img", "", 1, "not the size of any known NAND chip");

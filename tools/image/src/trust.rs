@@ -32,7 +32,8 @@ pub fn trusted_key(file: &[u8]) -> Result<String, CertificateError> {
     if text.contains("PRIVATE KEY-----") {
         return Err(CertificateError::PrivateKey);
     }
-    let pem = || text.trim_start_matches('\u{FEFF}').trim();
+    let pem =
+        || text.trim_start_matches('\u{FEFF}').trim().lines().map(str::trim).collect::<Vec<_>>().join("\n");
     let certificate = Certificate::from_der(file).or_else(|_| Certificate::from_pem(pem()));
     let certificate = certificate.map_err(|_| CertificateError::NotOne)?;
     let bits = certificate.tbs_certificate().subject_public_key_info().subject_public_key.raw_bytes();

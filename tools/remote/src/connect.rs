@@ -32,7 +32,14 @@ impl<'a> Link<'a> {
         observer: &'a mut dyn FnMut(Event),
     ) -> Result<Self, Error> {
         let wire = Wire { serial, heard: Vec::new() };
-        let mut link = Self { wire, options, observer, rate: options.fastest_baud, visiting: None };
+        let mut link = Self {
+            wire,
+            options,
+            observer,
+            rate: options.fastest_baud,
+            visiting: None,
+            lacks_full_loader: false,
+        };
         let found = link.find_a_shell()?;
         let after_superboot = link.has_heard(SUPERBOOT);
         let mut machine = None;
@@ -58,6 +65,7 @@ impl<'a> Link<'a> {
             && !link.command("version")?.ends_with("full")
         {
             link.start_full_loader(loader)?;
+            link.lacks_full_loader = true;
         }
         if link.visiting.is_some() {
             let number = machine.map_or(String::new(), |number| format!(" {number:x}"));

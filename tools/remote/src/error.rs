@@ -63,6 +63,9 @@ pub enum Error {
         "unexpected answer {0:?}; check the cable, and install this program's loader with `stepstone flash loader`"
     )]
     Unexpected(String),
+    /// A file arrived whole, and was different when it was read again.
+    #[error("the file changed in the board's RAM; type mtest at its prompt to test that")]
+    Memory,
     /// A file, a name or a chip is not fit for the job, as found before anything was changed.
     #[error("{0}")]
     Unsuitable(String),

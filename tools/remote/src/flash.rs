@@ -12,8 +12,9 @@ use stepstone_image::{
 };
 use stepstone_io::text::Shown;
 use stepstone_nand::{Chip, ecc};
+use stepstone_splash as splash;
 use stepstone_storage::install::{NOR, PIECE_SIZE};
-use stepstone_storage::loader::{self, Update, Wishes};
+use stepstone_storage::loader::{self, NoRoom, Place, Update, Wishes};
 use stepstone_storage::partitions::{Role, Table};
 use stepstone_storage::settings::Settings;
 
@@ -33,9 +34,26 @@ pub struct Order<'a> {
 
 struct Job<'a> {
     partition: &'a str,
-    /// `None` for NOR.
-    role: Option<Role>,
+    target: Target,
     file: Input,
+}
+
+/// Where a file goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Nor,
+    Splash,
+    Partition(Role),
+}
+
+impl Target {
+    const LOADER: Self = Self::Partition(Role::Loader);
+    const KERNEL: Self = Self::Partition(Role::Kernel);
+    const ROOT: Self = Self::Partition(Role::Root);
+
+    fn takes_a_loader(self) -> bool {
+        matches!(self, Self::Nor | Self::LOADER)
+    }
 }
 
 /// A blank chip with the board's settings, on which to make the board's checks before minutes of sending.
@@ -44,6 +62,8 @@ struct Rehearsal {
     settings: Box<Settings>,
     delivery: Delivery,
     repacking: Option<Repacking>,
+    /// A file is one that only the full loader can use.
+    needs_full_loader: bool,
 }
 
 type Reason = Box<dyn std::error::Error>;
@@ -60,12 +80,15 @@ impl Link<'_> {
     /// Saves the settings, and installs and verifies each file in its partition, after checking them all.
     ///
     /// `ask` gets the reasons to doubt, a line each, and then a question. A board that was found in another loader
-    /// also gets Stepstone in NAND, since the old one could not boot what this installs.
+    /// also gets Stepstone in NAND, since the old one could not boot what this installs. Likewise a key, a FIT image
+    /// and a splash bring the full loader with them.
     pub fn deliver(&mut self, Order { files, mut set, key }: Order, ask: Ask) -> Result<(), Error> {
         let mut rehearsal = self.rehearsal()?;
+        let old_key = rehearsal.settings.get(TRUSTED_KEY).map(str::to_owned);
         for (name, value) in &set {
             rehearsal.set(name, value).map_err(|reason| unsuitable(name, reason))?;
         }
+        let key = key.filter(|key| rehearsal.settings.get(TRUSTED_KEY) != Some(key));
         if let Some(key) = &key {
             set.extend(rehearsal.trust(key).map_err(|reason| unsuitable(TRUSTED_KEY, reason))?);
         }
@@ -73,18 +96,25 @@ impl Link<'_> {
             |(name, file)| rehearsal.prepare(name, file).map_err(|reason| unsuitable(name, reason));
         let mut jobs = files.into_iter().map(&mut prepare).collect::<Result<Vec<_>, _>>()?;
         if let Some(loader) = self.visiting
-            && jobs.iter().all(|job| !matches!(job.role, None | Some(Role::Loader)))
+            && !jobs.iter().any(|job| job.target.takes_a_loader())
         {
             let file = Input::of(loader).map_err(|error| unsuitable("loader", error.into()))?;
             jobs.insert(0, prepare(("loader", file))?);
         }
-        // The kernel tells how the root is to be written.
-        jobs.sort_by_key(|job| job.role == Some(Role::Root));
+        // The kernel tells how the root is to be written, and what room is left for a splash.
+        jobs.sort_by_key(|job| matches!(job.target, Target::ROOT | Target::Splash));
+        let has = |target| jobs.iter().any(|job| job.target == target);
 
         // Given a whole system, we know more than the board does while it has only half.
-        let is_whole =
-            [Role::Kernel, Role::Root].iter().all(|&role| jobs.iter().any(|job| job.role == Some(role)));
-        let Rehearsal { chip, settings, delivery, repacking } = &mut rehearsal;
+        let is_whole = has(Target::KERNEL) && has(Target::ROOT);
+        let Rehearsal { chip, settings, delivery, repacking, needs_full_loader } = &mut rehearsal;
+        // Only the full loader obeys a key, and a board that has started it from NOR may not have it in NAND.
+        let wants_full_loader = key.is_some() || (*needs_full_loader && self.lacks_full_loader);
+        if wants_full_loader
+            && Table::of(settings, chip.geometry()).is_ok_and(|table| Place::of(&table).is_none())
+        {
+            return Err(unsuitable("loader", Shown(NoRoom::NoPlace).into()));
+        }
         let review = with_workspace(|workspace| delivery.review(chip, settings, workspace))
             .map_err(|error| unsuitable("kernel", Shown(error).into()))?;
         let doubts: String =
@@ -102,8 +132,17 @@ impl Link<'_> {
         }
 
         self.save(&set, ask)?;
+        if key.is_some() && old_key.is_some() {
+            // The new files must not be judged by the old key. It stays in flash until the new one is saved.
+            self.command(&format!("setenv {TRUSTED_KEY}"))?;
+        }
+        if wants_full_loader && !has(Target::LOADER) {
+            // This writes nothing if NAND has the running loader already.
+            let answer = self.command("install loader self")?;
+            answer.lines().for_each(|line| self.note(format!("loader: {line}")));
+        }
         jobs.iter().try_for_each(|job| {
-            let is_loader = matches!(job.role, None | Some(Role::Loader));
+            let is_loader = job.target.takes_a_loader();
             self.install(job, &mut |said| is_loader || (is_whole && said.ends_with(QUESTION)) || ask(said))
         })?;
         // This comes last, so that the board is never left with a key and only a kernel that it refuses.
@@ -121,7 +160,13 @@ impl Link<'_> {
             // What is refused is a further line of some script.
             _ = settings.set(name, value);
         }
-        Ok(Rehearsal { chip, settings, delivery: Delivery::default(), repacking: None })
+        Ok(Rehearsal {
+            chip,
+            settings,
+            delivery: Delivery::default(),
+            repacking: None,
+            needs_full_loader: false,
+        })
     }
 
     fn save(&mut self, set: &[(String, String)], ask: Ask) -> Result<(), Error> {
@@ -133,14 +178,14 @@ impl Link<'_> {
         Ok(())
     }
 
-    fn install(&mut self, Job { partition, role, file }: &Job, ask: Ask) -> Result<(), Error> {
+    fn install(&mut self, Job { partition, target, file }: &Job, ask: Ask) -> Result<(), Error> {
         let (step, total) = (&format!("Sending {partition}"), file.length() as usize);
         for (before, piece) in (0..).step_by(PIECE).zip(file.pieces(PIECE)) {
             let piece =
                 piece.map_err(|error| Error::Unsuitable(format!("cannot read the {partition}: {error}")))?;
             self.upload(FILE, &piece, Share { step, before, total })?;
             let how = match before {
-                0 if matches!(role, None | Some(Role::Loader)) => String::new(),
+                0 if target.takes_a_loader() || *target == Target::Splash => String::new(),
                 0 => format!(" {total:x}"),
                 _ => " more".into(),
             };
@@ -179,30 +224,47 @@ impl Rehearsal {
 
     fn prepare<'a>(&mut self, partition: &'a str, mut file: Input) -> Result<Job<'a>, Reason> {
         let table = Table::of(&self.settings, self.chip.geometry()).map_err(Shown)?;
-        let role = if partition == NOR { None } else { Some(table.find(partition).map_err(Shown)?.role) };
-        if matches!(role, None | Some(Role::Loader | Role::Kernel)) && file.length() > BOOT_RAM.len() {
+        let target = match partition {
+            NOR => Target::Nor,
+            splash::NAME => Target::Splash,
+            _ => Target::Partition(table.find(partition).map_err(Shown)?.role),
+        };
+        let is_read_whole = target.takes_a_loader() || matches!(target, Target::KERNEL | Target::Splash);
+        if is_read_whole && file.length() > BOOT_RAM.len() {
             return Err(stepstone_image::Error::TooLarge(BOOT_RAM.len()).into());
         }
-        if let None | Some(Role::Loader) = role {
+        if target.takes_a_loader() {
             let bytes = file.read()?;
             // Only the board knows whether it is held to a key, so it checks the signature.
             let bytes = fit::payload(&bytes, fit::Role::Firmware, Default::default()).map_err(Shown)?;
             let loader = LoaderFile::parse(bytes).map_err(|error| Shown(loader::Error::File(error)))?;
-            if role.is_some() {
+            if target == Target::LOADER {
+                if loader.full.is_none() && self.settings.get(TRUSTED_KEY).is_some() {
+                    return Err(
+                        "a board with a key needs the full loader, which is in stepstone-full.bin".into()
+                    );
+                }
                 Update::plan(&mut self.chip, &table, ecc::Order::Soft, loader, Wishes::default())
                     .map_err(Shown)?;
             }
-            return Ok(Job { partition, role, file });
+            return Ok(Job { partition, target, file });
         }
-        if role == Some(Role::Kernel) {
+        if target == Target::Splash {
+            let work = &mut vec![0; splash::WORK_SIZE];
+            splash::Install::check(&mut self.chip, &self.settings, &file.read()?, work).map_err(Shown)?;
+            self.needs_full_loader = true;
+            return Ok(Job { partition, target, file });
+        }
+        if target == Target::KERNEL {
             // A block or two of the real chip may be bad.
             let room = pack::room(&mut self.chip, &self.settings).map_err(Shown)?;
             let room = room.saturating_sub(2 * self.chip.geometry().block_size());
             let kernel;
             (kernel, self.repacking) = repack_kernel(KernelFiles::alone(&file.read()?), room)?;
+            self.needs_full_loader |= fit::is_fit(&kernel);
             file = Input::of(&kernel)?;
         }
         check_file(&mut self.delivery, &mut self.chip, &self.settings, partition, &mut file)?;
-        Ok(Job { partition, role, file })
+        Ok(Job { partition, target, file })
     }
 }

@@ -79,6 +79,8 @@ pub struct Link<'a> {
     rate: u32,
     /// The loader that was started through another, if one was.
     visiting: Option<&'a [u8]>,
+    /// The board did not start a full loader of its own, so it was given ours to run from RAM.
+    lacks_full_loader: bool,
 }
 
 impl Link<'_> {

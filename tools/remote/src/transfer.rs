@@ -59,8 +59,11 @@ impl Link<'_> {
             self.send(PACKED, &packed, chunk.len(), Share { before: share.before + offset, ..share })?;
             self.command(&format!("unzip {PACKED:x} {:x}", address + offset as u32))?;
         }
-        if self.crc32(address, bytes.len())? != crc32(bytes) {
-            return Err(Error::Unexpected("a file changed in the board's RAM; run mtest".into()));
+        match self.crc32(address, bytes.len()) {
+            Ok(found) if found != crc32(bytes) => return Err(Error::Memory),
+            // A board with a key refuses that command. It has checked each chunk's own CRC while unpacking it.
+            Ok(_) | Err(Error::Refused { .. }) => {}
+            Err(error) => return Err(error),
         }
         self.command(&format!("setenv fileaddr {address:x}; setenv filesize {:x}", bytes.len())).map(drop)
     }
@@ -82,7 +85,8 @@ impl Link<'_> {
     /// Sends the loader to an old one that waits for YMODEM, or else for XMODEM.
     pub(crate) fn send_loader(&mut self, loader: &[u8], ymodem: bool) -> Result<(), Error> {
         let sent = self.wire.modem(|line| {
-            let sender = if ymodem { Sender::ymodem(line, loader.len() as u32) } else { Sender::xmodem(line) }?;
+            let sender =
+                if ymodem { Sender::ymodem(line, loader.len() as u32) } else { Sender::xmodem(line) }?;
             send_blocks(sender, loader, loader.len(), Share::of_loader(loader), self.observer)
         });
         sent?.map_err(Error::Transfer)

@@ -1,15 +1,20 @@
-//! Kernels, and whatever else a uImage holds.
+//! Kernels, device trees, and whatever else a uImage or a FIT image holds.
 
 use super::{Problems, list};
 use serde::Serialize;
 use std::fmt::{self, Display};
 use stepstone_checks::Remark;
 use stepstone_checks::kernel::{self, Inside};
+use stepstone_fit::{self as fit, Request, Role};
+use stepstone_formats::fdt::Tree;
 use stepstone_formats::image::Kind;
 use stepstone_formats::image::uimage::{self, Contents, Header, Parts};
 use stepstone_formats::linux::MINI2440_MACHINE;
+use stepstone_formats::program::loader::LoaderFile;
 use stepstone_image::with_workspace;
 use stepstone_io::text::Shown;
+
+const FIT_IMAGE: &str = "FIT image";
 
 #[derive(Serialize)]
 pub struct Kernel {
@@ -43,6 +48,11 @@ struct UImage {
 }
 
 impl Kernel {
+    /// Whether only the full loader can boot it.
+    pub fn is_fit(&self) -> bool {
+        self.format == FIT_IMAGE
+    }
+
     /// Describes `file`. Also gives what booting it with `command_line` would start, if it would.
     pub fn examine(
         file: &[u8],
@@ -50,12 +60,16 @@ impl Kernel {
         problems: &mut Problems,
     ) -> (Self, Option<kernel::Kernel>) {
         let (kind, header) = (Kind::of(file), Header::parse(file).ok());
-        let format =
-            if kind == Kind::DeviceTree { "FIT image" } else { kind.name().trim_start_matches("a ") };
+        let is_plain_tree = Tree::new(file).is_ok_and(|tree| tree.root().child("images").is_none());
+        let format = match kind {
+            Kind::DeviceTree if !is_plain_tree => FIT_IMAGE,
+            _ => kind.name().trim_start_matches("a "),
+        };
         let checked = match header.map(|header| header.contents) {
-            Some(Contents::RAMDISK | Contents::DEVICE_TREE) => {
+            Some(Contents::RAMDISK | Contents::DEVICE_TREE | Contents::SCRIPT) => {
                 uimage::check(file).map(|_| None).map_err(Into::into)
             }
+            _ if is_plain_tree || is_fit_for_another_use(file) => Ok(None),
             _ => with_workspace(|workspace| kernel::examine(file, command_line, workspace)).map(Some),
         };
         let checked =
@@ -68,13 +82,22 @@ impl Kernel {
         let described = Self {
             format,
             length: checked.as_ref().map_or(stated, |kernel| kernel.length),
-            has_checksum: kind == Kind::UImage || (kind == Kind::DeviceTree && checked.is_some()),
+            has_checksum: kind == Kind::UImage
+                || fit::check(file, Request::default()).is_ok_and(|fit| fit.unhashed.is_none()),
             unpacked_size: checked.as_ref().and_then(|kernel| kernel.unpacked_length),
             uimage: header.map(|header| UImage::new(&header, &file[uimage::HEADER_SIZE..])),
             linux: if let Some(Inside::Linux(linux)) = inside { Some(Linux::new(linux)) } else { None },
         };
         (described, checked)
     }
+}
+
+/// Whether `file` is a sound FIT image with a script or a loader, and no kernel.
+fn is_fit_for_another_use(file: &[u8]) -> bool {
+    fit::check(file, Request::default()).is_ok_and(|fit| {
+        let has_loader = fit.part(Role::Firmware).is_ok_and(|part| LoaderFile::parse(&file[part]).is_ok());
+        fit.part(Role::Kernel).is_err() && (has_loader || fit.part(Role::Script).is_ok())
+    })
 }
 
 impl UImage {

@@ -78,7 +78,7 @@ impl Nand {
         let mut partitions = Vec::new();
         let mut program_end = 0;
         for (name, area) in areas(&table) {
-            let mut found = Problems::new();
+            let (mut found, is_ours) = (Problems::new(), starts_with_a_flat_image(&partitions));
             let health = wear::scan(chip, area.range(), &mut |_| true).map_err(Shown)?;
             let holds = match area.role {
                 _ if health.used_blocks == 0 => Holds::Blank,
@@ -87,21 +87,18 @@ impl Nand {
                 }
                 Role::LoaderSlots => Holds::Data { format: "the full loader" },
                 _ if area.start < program_end => Holds::Data { format: "more of the program" },
-                _ => {
-                    let is_ours =
-                        matches!(partitions.first(), Some(Partition { holds: Holds::FlatImage(_), .. }));
-                    examine_area(chip, area, is_ours.then_some(&settings), &mut program_end, &mut found)?
-                }
+                _ => examine_area(chip, area, is_ours.then_some(&settings), &mut program_end, &mut found),
             };
-            if let (Role::Settings, Holds::Data { .. }, Some(Holds::FlatImage(_))) =
-                (area.role, &holds, partitions.first().map(|loader: &Partition| &loader.holds))
+            if let (Role::Settings, Holds::Data { .. }) = (area.role, &holds)
+                && is_ours
                 && area.start >= program_end
                 && loaded.copies.contains(&Stored::Damaged)
             {
                 found.push("neither copy is sound, so the defaults are used".to_owned());
             }
-            found.extend(health.first_unreadable.map(|at| {
-                format!("{} pages are beyond repair, the first at {at:#x}", health.unreadable_pages)
+            found.extend(health.first_unreadable.map(|at| match health.unreadable_pages {
+                1 => format!("the page at {at:#x} is beyond repair"),
+                count => format!("{count} pages are beyond repair, the first at {at:#x}"),
             }));
             found.extend(health.unchecked_flip.map(|at| Shown(wear::UncheckedFlip(at)).to_string()));
             if area.role == Role::Root && install::root_is_unfinished(chip, &settings, area).map_err(Shown)? {
@@ -121,6 +118,18 @@ impl Nand {
             });
         }
 
+        let loader_slots = loader_slots(chip, &table, problems);
+        let is_fit =
+            |partition: &Partition| matches!(&partition.holds, Holds::Kernel(kernel) if kernel.is_fit());
+        let needs_full_loader =
+            settings.get(stepstone_fit::TRUSTED_KEY).is_some() || partitions.iter().any(is_fit);
+        if needs_full_loader && loader_slots.is_empty() && starts_with_a_flat_image(&partitions) {
+            problems.push(
+                "FIT images and keys need the full loader, which is missing; install the loader again"
+                    .to_owned(),
+            );
+        }
+
         let slots = Slot::BOTH.into_iter().filter(|_| table.has_slots());
         Ok(Self {
             chip: chip_name(geometry),
@@ -131,13 +140,17 @@ impl Nand {
             bad_blocks: blocks_that_are(chip, Condition::Bad),
             doubtful_blocks: blocks_that_are(chip, Condition::Doubtful),
             partitions,
-            loader_slots: loader_slots(chip, &table, problems),
+            loader_slots,
             settings_saved: loaded.current.is_some(),
             settings: settings.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
             slots: slots.map(|slot| (slot.letter(), slot_status(chip, &settings, &table, slot))).collect(),
             fw_env_config: Shown(FwEnvConfig(&table)).to_string(),
         })
     }
+}
+
+fn starts_with_a_flat_image(partitions: &[Partition]) -> bool {
+    matches!(partitions.first(), Some(Partition { holds: Holds::FlatImage(_), .. }))
 }
 
 fn blocks_that_are(chip: &mut dyn Chip, condition: Condition) -> Vec<u32> {
@@ -183,7 +196,7 @@ fn examine_area(
     settings: Option<&Settings>,
     program_end: &mut u32,
     problems: &mut Problems,
-) -> Result<Holds> {
+) -> Holds {
     // A checksum may show that a boot takes another route through the blocks than the usual one.
     let reading = match area.role {
         Role::Loader => Some(loader::examine_program(chip, 0..u32::MAX)),
@@ -201,15 +214,18 @@ fn examine_area(
             undo_flip(&mut bytes, header.checksum, problems);
         }
         if let Some(program) = Program::examine(&bytes, problems) {
-            return Ok(Holds::FlatImage(program));
+            return Holds::FlatImage(program);
         }
     }
-    Ok(match (area.role, Kind::of(&head)) {
+    match (area.role, Kind::of(&head)) {
         (Role::Loader, _) => Holds::Data { format: "another loader" },
         (_, Kind::ZImage | Kind::UImage) | (Role::Kernel, Kind::DeviceTree) => {
             let bootargs = settings.map_or("", |settings| chosen::bootargs(settings, area.slot));
             let file = read(chip, area.range(), route, BOOT_RAM.len() as usize).0;
             let (described, kernel) = Kernel::examine(&file, bootargs, problems);
+            if area.role == Role::Kernel && kernel.is_none() && problems.is_empty() {
+                problems.push("it holds no kernel that can be booted".to_owned());
+            }
             if let (Role::Kernel, Some(settings), Some(kernel)) = (area.role, settings, kernel) {
                 let signed = stepstone_checks::kernel::check_signature(&file, settings);
                 problems.extend(signed.err().map(|error| Shown(error).to_string()));
@@ -228,7 +244,7 @@ fn examine_area(
             }
             Holds::Data { format: FileSystem::of(&head).name() }
         }
-    })
+    }
 }
 
 /// Lets the checksum repair a program that has no ECC, as the stage does.

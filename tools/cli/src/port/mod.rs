@@ -6,15 +6,15 @@ mod terminal;
 
 pub use terminal::{Console, exec};
 
-use crate::files::{leave_nothing_if_stopped, open};
+use crate::files::{open, replace};
 use crate::question::agrees;
 use crate::{LOADER, arguments, program};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use cable::{Cable, Tuning};
 use std::path::PathBuf;
 use stepstone_image::{Input, LARGEST_FILE, NandImage};
 use stepstone_remote::Order;
-use stepstone_storage::install::program::PROGRAM;
+use stepstone_storage::install::{NOR, program::PROGRAM};
 
 /// Install files on a board, or take over a factory board
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub struct Flash {
     cable: Cable,
     #[command(flatten)]
     tuning: Tuning,
-    /// Pairs of a partition (loader, kernel, root, nor, or any in mtdparts) and its file; or `program` and FILE[@ADDRESS]
+    /// Pairs of a partition (loader, kernel, root, splash, nor, or any in mtdparts) and its file; or `program` and FILE[@ADDRESS]
     #[arg(value_name = "PARTITION FILE", required_unless_present_any = ["set", "trust"])]
     pairs: Vec<PathBuf>,
     /// Save a setting first; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
@@ -50,19 +50,9 @@ pub struct Flash {
 
 impl Flash {
     pub fn run(&self) -> Result<()> {
-        let mut files = Vec::new();
-        for pair in self.pairs.chunks(2) {
-            let partition = pair[0].to_str().context("a partition's name must be UTF-8")?;
-            files.push(match pair.get(1) {
-                Some(path) if partition == PROGRAM => ("kernel", Input::of(&program::as_kernel(path)?)?),
-                Some(path) => (partition, open(partition, path, LARGEST_FILE)?),
-                None if matches!(partition, "loader" | "nor") => (partition, Input::of(LOADER)?),
-                None => {
-                    bail!("give a partition and its file, as in: stepstone flash --port PORT kernel zImage")
-                }
-            });
-        }
-        let key = self.trust.as_deref().map(arguments::trusted_key).transpose()?;
+        let files = self.files()?;
+        let mut set = self.set.clone();
+        let key = arguments::take_key(&mut set, self.trust.as_deref())?;
         self.cable.drive(&self.tuning, |mut link| {
             let mut was_refused = false;
             let mut ask = |question: &str| {
@@ -71,7 +61,7 @@ impl Flash {
                 was_refused = !self.force && !agrees(question);
                 !was_refused
             };
-            let outcome = link.deliver(Order { files, set: self.set.clone(), key }, &mut ask);
+            let outcome = link.deliver(Order { files, set, key }, &mut ask);
             ensure!(!was_refused, "stopped at a question that got no yes; --force says yes to all");
             outcome?;
             if link.came_through_old_loader() {
@@ -82,6 +72,26 @@ impl Flash {
             }
             Ok(())
         })
+    }
+
+    /// Each partition's name with its file. `loader` or `nor` may go without one, which makes the words' count odd.
+    fn files(&self) -> Result<Vec<(&str, Input)>> {
+        const USAGE: &str = "give a partition and its file, as in: stepstone flash --port PORT kernel zImage";
+        let takes_ours = |&at: &usize| matches!(self.pairs[at].to_str(), Some("loader" | NOR));
+        let alone = match self.pairs.len() % 2 {
+            0 => None,
+            _ => Some((0..self.pairs.len()).step_by(2).rfind(takes_ours).context(USAGE)?),
+        };
+        let (mut words, mut files) = (self.pairs.iter().enumerate(), Vec::new());
+        while let Some((at, partition)) = words.next() {
+            let partition = partition.to_str().context("a partition's name must be UTF-8")?;
+            files.push(match if alone == Some(at) { None } else { words.next() } {
+                Some((_, path)) if partition == PROGRAM => ("kernel", Input::of(&program::as_kernel(path)?)?),
+                Some((_, path)) => (partition, open(partition, path, LARGEST_FILE)?),
+                None => (partition, Input::of(LOADER)?),
+            });
+        }
+        Ok(files)
     }
 }
 
@@ -106,14 +116,14 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(&self) -> Result<()> {
-        let (name, cannot_write) = (self.file.display(), || format!("cannot write {}", self.file.display()));
+        let name = self.file.display();
         ensure!(self.force || !self.file.exists(), "{name} exists; give --force to replace it");
-        // Better to learn of a wrong directory now than after an hour of reading.
-        tempfile::tempfile_in(std::path::absolute(&self.file)?.parent().unwrap_or(&self.file))
-            .with_context(cannot_write)?;
-        let image = self.cable.drive(&self.tuning, |mut link| Ok(link.backup()?))?;
-        leave_nothing_if_stopped()?;
-        image.save(&self.file).with_context(cannot_write)?;
+        // The file comes first: better to learn that it cannot be written now than after an hour of reading.
+        replace(&self.file, |file| {
+            self.cable.drive(&self.tuning, |mut link| Ok(link.backup()?))?.write_to(&mut *file)?;
+            // The board's own copy is likely to be overwritten next.
+            Ok(file.sync_all()?)
+        })?;
         eprintln!("Saved {name}");
         Ok(())
     }

@@ -60,7 +60,14 @@ pub fn exec(port: &str, program: &Path, bench: &Bench) -> Result<ExitCode> {
         }
         if terminal.heard.ends_with(PROMPT) {
             match terminal.heard.rsplit_once(RETURNED).and_then(|(_, rest)| rest.lines().next()) {
-                Some("0x0") => break,
+                Some("0x0") => {
+                    let Some(text) = bench.until.as_ref().filter(|&text| !terminal.heard.contains(text))
+                    else {
+                        break;
+                    };
+                    terminal.user.remark(&format!("the program returned without printing {text:?}"));
+                    return Ok(End::NoText.status().into());
+                }
                 Some(value) => bail!("the program returned {value}"),
                 None => bail!("the board is back at its prompt without a result from {}", program.display()),
             }

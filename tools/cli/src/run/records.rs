@@ -1,7 +1,7 @@
 //! The files that a run leaves: report, register trace, profile and screenshot.
 
-use super::ending::End;
 use super::bench::Bench;
+use super::ending::End;
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::fs::{self, File};

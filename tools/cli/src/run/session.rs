@@ -1,12 +1,12 @@
 //! One run: slices of board time, with the console served between them.
 
 use super::activity::Activity;
+use super::bench::Bench;
 use super::controls::{Action, Controls};
 use super::ending::{End, diagnosis, milliseconds};
 use super::indicators::Indicators;
 use super::line::Line;
 use super::news::News;
-use super::bench::Bench;
 use super::records::{Records, screenshot};
 use super::status::StatusLine;
 use super::values::PowerCut;
