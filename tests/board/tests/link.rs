@@ -119,9 +119,16 @@ fn settings_are_saved_with_the_files_and_a_bad_one_changes_nothing() {
         drive(&mut Cable::new(&mut board), |link| link.deliver(order, &mut |_| false))
     };
     assert!(set("machid", "mini2440").unwrap_err().to_string().starts_with("nothing was changed"));
-    set("greeting", "it's $5; yes").unwrap();
+    assert_eq!(set("greeting", "it's $5; yes").unwrap(), "settings: Saved\n");
     board.restart();
     assert_eq!(board.command("printenv greeting"), "greeting=it's $5; yes\n");
+}
+
+#[test]
+fn what_the_board_says_of_a_setting_is_passed_on() {
+    let order = Order { set: vec![("bootstopkey".into(), "sesame".into())], ..Order::default() };
+    let notes = drive(&mut Cable::new(&mut Board::ready()), |link| link.deliver(order, &mut |_| false));
+    assert!(notes.unwrap().contains("there is no time to type this key"));
 }
 
 #[test]

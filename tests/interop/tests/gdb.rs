@@ -68,7 +68,8 @@ fn gdb_follows_the_boot_from_the_stepping_stone_through_the_relocation_to_main()
             r#"printf "after %d\n", *(int *)&__stage_window == *(int *)0"#,
             "continue",
             "continue",
-            "backtrace",
+            // In the small loader a function that never returns keeps no return address, so gdb finds no end.
+            "backtrace 8",
             "monitor time",
             "monitor register 4c000014",
             "continue",

@@ -46,6 +46,8 @@ fn the_package_is_whole_and_works_anywhere() {
         "LICENSE-MIT",
         "LICENSE-THIRD-PARTY",
         "docs/install.md",
+        "examples/ladder/Makefile",
+        "tools/linux/root/usr/sbin/update",
     ] {
         assert!(files.contains(&format!("{file}: OK")), "no {file} in:\n{files}");
     }

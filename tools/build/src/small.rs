@@ -2,7 +2,7 @@
 //!
 //! | Left out | Effect |
 //! |---|---|
-//! | Unwind tables | its crash report has the registers, but no backtrace |
+//! | Unwind tables | its crash report has the registers, but no backtrace; gdb's repeats the first function that never returns |
 //! | Panic handling | a panic is an undefined instruction, and is reported as one |
 //! | The frame pointer | Thumb code gets one more of its eight registers |
 //! | The quick forms of `core`'s routines | the boot's own hot loops are not among them |

@@ -355,7 +355,7 @@ fn a_loader_file_whose_second_half_is_damaged_is_refused() {
     desk.put("cut.bin", &file[..file.len() - 1000]);
     *file.last_mut().unwrap() ^= 1;
     desk.put("changed.bin", &file);
-    for (name, reason) in [("cut.bin", "cut short"), ("changed.bin", "damaged")] {
+    for (name, reason) in [("cut.bin", "cut short"), ("changed.bin", "checksum is wrong")] {
         desk.fails(&format!("inspect {name}"), reason);
         desk.fails(&format!("image --loader {name} -o nand.img"), reason);
     }
@@ -380,6 +380,17 @@ fn an_image_with_a_key_takes_only_what_will_start_with_it() {
     let slots = report["partitions"][4]["start"].as_u64().unwrap() as u32 >> 14;
     desk.wear(|image| (slots..4096).for_each(|block| image.erase(Block(block)).unwrap()));
     desk.fails("inspect nand.img", "need the full loader, which is missing");
+}
+
+#[test]
+fn a_certificate_gives_its_key_however_an_editor_has_saved_it() {
+    /// It holds [`fit::KEY`].
+    const CERTIFICATE: &str = include_str!("test-key.crt");
+    let desk = Desk::new();
+    desk.put("saved.crt", format!("\u{FEFF}\n{}\n", CERTIFICATE.replace('\n', " \r\n  ")).as_bytes());
+    assert_eq!(desk.image("--trust saved.crt")["settings"]["trusted_key"], fit::KEY);
+    desk.put("two.crt", CERTIFICATE.repeat(2).as_bytes());
+    desk.fails("image --trust two.crt -o other.img", "not one X.509 certificate");
 }
 
 #[test]

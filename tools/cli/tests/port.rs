@@ -87,6 +87,20 @@ fn exec_in_a_script_ends_when_the_program_has_had_its_say() {
 }
 
 #[test]
+fn exec_fails_if_the_program_returns_without_the_awaited_text() {
+    const HEADER: [u32; 13] =
+        [0x464C_457F, 0x01_0101, 0, 0, 40 << 16 | 2, 1, 0x3000_0000, 52, 0, 0, 32 << 16 | 52, 1, 0];
+    const SEGMENT: [u32; 8] = [1, 84, 0x3000_0000, 0x3000_0000, 8, 8, 5, 4];
+    /// `mov r0, #0; bx lr`
+    const CODE: [u32; 2] = [0xE3A0_0000, 0xE12F_FF1E];
+    let desk = Desk::new();
+    let board = desk.board(small());
+    desk.put("brief.elf", &kernels::words(&[&HEADER[..], &SEGMENT, &CODE].concat()));
+    desk.expect(&format!("exec --port {} brief.elf", board.port), "", 0, "returned 0x0");
+    desk.expect(&format!("exec --port {} --until PASS brief.elf", board.port), "", 3, "without printing");
+}
+
+#[test]
 fn mistakes_are_named_with_their_remedy() {
     let desk = Desk::new();
     desk.put("old.img", b"precious");

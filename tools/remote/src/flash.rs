@@ -173,7 +173,8 @@ impl Link<'_> {
         let lines = set.iter().map(|(name, value)| format!("setenv {} {}", quote(name), quote(value)));
         for line in lines.chain(set.first().map(|_| "saveenv".into())) {
             self.type_line(&line)?;
-            self.answer_asking(&line, false, ask)?;
+            let answer = self.answer_asking(&line, false, ask)?;
+            answer.lines().for_each(|line| self.note(format!("settings: {line}")));
         }
         Ok(())
     }

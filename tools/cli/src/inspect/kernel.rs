@@ -62,7 +62,8 @@ impl Kernel {
         let (kind, header) = (Kind::of(file), Header::parse(file).ok());
         let is_plain_tree = Tree::new(file).is_ok_and(|tree| tree.root().child("images").is_none());
         let format = match kind {
-            Kind::DeviceTree if !is_plain_tree => FIT_IMAGE,
+            Kind::DeviceTree if is_plain_tree => "device tree",
+            Kind::DeviceTree => FIT_IMAGE,
             _ => kind.name().trim_start_matches("a "),
         };
         let checked = match header.map(|header| header.contents) {

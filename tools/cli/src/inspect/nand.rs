@@ -80,6 +80,11 @@ impl Nand {
         for (name, area) in areas(&table) {
             let (mut found, is_ours) = (Problems::new(), starts_with_a_flat_image(&partitions));
             let health = wear::scan(chip, area.range(), &mut |_| true).map_err(Shown)?;
+            // A lost page comes first, since it is the cause of much else.
+            found.extend(health.first_unreadable.map(|at| match health.unreadable_pages {
+                1 => format!("the page at {at:#x} is beyond repair"),
+                count => format!("{count} pages are beyond repair, the first at {at:#x}"),
+            }));
             let holds = match area.role {
                 _ if health.used_blocks == 0 => Holds::Blank,
                 Role::Settings if loaded.current.is_some() => {
@@ -96,10 +101,6 @@ impl Nand {
             {
                 found.push("neither copy is sound, so the defaults are used".to_owned());
             }
-            found.extend(health.first_unreadable.map(|at| match health.unreadable_pages {
-                1 => format!("the page at {at:#x} is beyond repair"),
-                count => format!("{count} pages are beyond repair, the first at {at:#x}"),
-            }));
             found.extend(health.unchecked_flip.map(|at| Shown(wear::UncheckedFlip(at)).to_string()));
             if area.role == Role::Root && install::root_is_unfinished(chip, &settings, area).map_err(Shown)? {
                 found.push("its install was cut short".to_owned());
@@ -287,7 +288,7 @@ impl Display for Nand {
             writeln!(f, "Doubtful blocks, which Linux takes for bad: {}", list(&self.doubtful_blocks))?;
         }
         writeln!(f, "Bad blocks: {}\n", list(&self.bad_blocks))?;
-        writeln!(f, "Partition      Offset       Size  Blocks used  Bad  ECC   Bits repaired  Pages lost")?;
+        writeln!(f, "Partition        Offset       Size  Blocks used  Bad  ECC   Bits repaired  Pages lost")?;
         for Partition {
             name,
             start,
@@ -303,7 +304,7 @@ impl Display for Nand {
             let ecc = ecc.unwrap_or("-");
             writeln!(
                 f,
-                "{name:<10} {start:>#10x} {size:>#10x} {used_blocks:>12} {bad_blocks:>4}  {ecc:<4} {repaired_bits:>14} {unreadable_pages:>11}"
+                "{name:<12} {start:>#10x} {size:>#10x} {used_blocks:>12} {bad_blocks:>4}  {ecc:<4} {repaired_bits:>14} {unreadable_pages:>11}"
             )?;
         }
         writeln!(f)?;
