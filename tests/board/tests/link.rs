@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 use stepstone_board_tests::builds::other_build;
-use stepstone_board_tests::{Board, Cable, Setup, fit, kernels, loader, pictures, small_loader};
+use stepstone_board_tests::{Board, Cable, Setup, fit, kernels, loader, pictures, roots, small_loader};
 use stepstone_image::Input;
 use stepstone_remote::{Error, Event, Link, Options, Order, Serial};
 use stepstone_sim::{BootSwitch, Fault, NorImage, Rule};
@@ -165,11 +165,11 @@ fn restore_steps_round_the_bad_blocks_of_the_target_and_those_that_fail_on_the_w
     assert!(board.boot("boot").runs(&kernel));
 }
 
-/// Installs `files` and has the board trust the tests' key. Every question gets a no.
+/// Installs `files` and has the board trust the tests' key. Every question gets a yes.
 fn trust(board: &mut Board, files: &[(&str, &[u8])]) -> Result<String, Error> {
     let files = files.iter().map(|&(partition, bytes)| (partition, Input::of(bytes).unwrap())).collect();
     let order = Order { files, key: Some(fit::KEY.into()), ..Order::default() };
-    drive(&mut Cable::new(board), |link| link.deliver(order, &mut |_| false))
+    drive(&mut Cable::new(board), |link| link.deliver(order, &mut |_| true))
 }
 
 fn signed(kernel: &[u8]) -> Vec<u8> {
@@ -193,6 +193,20 @@ fn a_board_that_was_given_a_key_keeps_to_it_and_takes_signed_updates() {
     trust(&mut board, &[("kernel", &signed(&second))]).unwrap();
     board.power_cycle();
     assert!(board.entry().runs(&second));
+}
+
+#[test]
+fn a_key_is_saved_only_if_it_has_signed_the_kernel_that_boots_next() {
+    let (old, new, root) = (kernels::zimage(5000), kernels::zimage(5004), roots::jffs2(3 << 12));
+    let mut board = Setup::default().two_slots().install("kernel_a", &old).install("root_a", &root).prompt();
+    assert!(matches!(trust(&mut board, &[]), Err(Error::Unsigned)));
+    board.restart();
+    assert!(board.clone().boot("boot").runs(&old));
+
+    trust(&mut board, &[("kernel", &signed(&new)), ("root", &root)]).unwrap();
+    board.restart();
+    board.refuses("go 32000000", "is not allowed");
+    assert!(board.boot("boot").runs(&new));
 }
 
 #[test]

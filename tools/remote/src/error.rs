@@ -69,6 +69,12 @@ pub enum Error {
     /// A file, a name or a chip is not fit for the job, as found before anything was changed.
     #[error("{0}")]
     Unsuitable(String),
+    /// The board would not boot with the key that it was to trust.
+    #[error(
+        "the key was not saved, because it has not signed the kernel that boots next; give a signed kernel with it, \
+         and on a board with two slots a root too"
+    )]
+    Unsigned,
     /// Blocks went on failing.
     #[error("block after block fails, so the NAND chip is worn out; see `nand bad` at the prompt")]
     WornOut,

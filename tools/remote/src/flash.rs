@@ -146,7 +146,17 @@ impl Link<'_> {
             self.install(job, &mut |said| is_loader || (is_whole && said.ends_with(QUESTION)) || ask(said))
         })?;
         // This comes last, so that the board is never left with a key and only a kernel that it refuses.
-        self.save(&Vec::from_iter(key.map(|key| (TRUSTED_KEY.into(), key))), ask)
+        key.map_or(Ok(()), |key| self.save_key(key))
+    }
+
+    /// The board asks only if it would not boot with the key, so the answer is always no.
+    fn save_key(&mut self, key: String) -> Result<(), Error> {
+        let mut was_asked = false;
+        let saved = self.save(&[(TRUSTED_KEY.into(), key)], &mut |_| {
+            was_asked = true;
+            false
+        });
+        if was_asked { Err(Error::Unsigned) } else { saved }
     }
 
     /// Runs `bootcmd`, and leaves the board to itself.
