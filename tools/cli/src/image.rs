@@ -1,9 +1,12 @@
 //! `stepstone image`: builds a NAND image file.
 
+use crate::files::{about, open, read, replace};
+use crate::question::agrees;
+use crate::{arguments, elf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::fs::{File, Metadata};
-use std::io::{self, IsTerminal, stderr, stdin};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use stepstone_checks::pack::KernelFiles;
@@ -17,6 +20,8 @@ use stepstone_nand::Geometry;
 /// See [`stamp`].
 const STAMP_NANOS: u32 = 2_440_100;
 
+const NEEDS_FULL_LOADER: &str = "FIT images and keys need the full loader";
+
 const EXAMPLES: &str = "\
 Examples:
   stepstone image -o nand.img
@@ -28,7 +33,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Image {
-    /// The chip: 64 MiB, 128 MiB, 256 MiB or 1 GiB
+    /// The chip: 64 MiB, 128 MiB, 256 MiB, 512 MiB or 1 GiB
     #[arg(long, default_value = "k9f1g08", ignore_case = true, value_parser = chip_parser())]
     chip: Geometry,
     /// What the board starts: an ELF file, a flat image or another loader's binary [default: Stepstone]
@@ -59,7 +64,7 @@ pub struct Image {
     #[arg(long)]
     ab: bool,
     /// Save a setting; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = arguments::setting)]
     set: Vec<(String, String)>,
     /// Have the board start only FIT images that are signed with this certificate's key
     #[arg(long, value_name = "CERTIFICATE", conflicts_with = "bare")]
@@ -80,41 +85,43 @@ impl Image {
         if !self.force {
             check_replaceable(&self.output)?;
         }
-        leave_nothing_if_stopped()?;
-        let cannot_write = || format!("cannot write {}", self.output.display());
-        let written = stepstone_image::replace(&self.output, |file| {
+        replace(&self.output, |file| {
             let mut builder = Builder::on(ImageFile::create(self.chip, file));
             let built = self.build(&mut builder);
             // If the file failed, that is also why anything else did.
             builder.chip().failure()?;
             built?;
-            anyhow::Ok(builder.chip().finish()?)
-        });
-        match written {
-            Err(error) if error.is::<io::Error>() && error.chain().len() == 1 => {
-                Err(error.context(cannot_write()))
-            }
-            written => written.and_then(|()| stamp(&self.output).with_context(cannot_write)),
-        }
+            Ok(builder.chip().finish()?)
+        })?;
+        stamp(&self.output).with_context(|| format!("cannot write {}", self.output.display()))
     }
 
-    fn build(&self, builder: &mut Builder<ImageFile>) -> Result<()> {
+    /// Gives the chip its bad blocks and settings, which decide where the files go. Returns whether it has a key.
+    fn lay_out(&self, builder: &mut Builder<ImageFile>) -> Result<bool> {
         for &block in &self.bad_blocks {
             builder.bad_block(block).context("--bad-blocks")?;
         }
+        let mut set = self.set.clone();
+        let key = arguments::take_key(&mut set, self.trust.as_deref())?;
         if self.ab {
             // The layout has a partition for the splash only if there is a panel.
-            for (name, value) in self.set.iter().filter(|(name, _)| name == "panel") {
+            for (name, value) in set.iter().filter(|(name, _)| name == "panel") {
                 builder.set(name, value).context("--set panel")?;
             }
             builder.two_slots()?;
         }
-        for (name, value) in &self.set {
+        for (name, value) in &set {
             builder.set(name, value).with_context(|| format!("--set {name}"))?;
         }
-        if let Some(path) = &self.trust {
-            builder.trust(&trusted_key(path)?).context("--trust")?;
+        if let Some(key) = &key {
+            ensure!(!self.bare, "a board with a key starts only what is signed, so leave out --bare");
+            builder.trust(key).context("cannot trust the key")?;
         }
+        Ok(key.is_some())
+    }
+
+    fn build(&self, builder: &mut Builder<ImageFile>) -> Result<()> {
+        let has_key = self.lay_out(builder)?;
         let slots: &[&str] = if builder.partitions()?.has_slots() { &["_a", "_b"] } else { &[""] };
         ensure!(!self.ab || slots.len() == 2, "with --ab, mtdparts must have kernel_a and kernel_b");
 
@@ -126,13 +133,18 @@ impl Image {
         };
         let is_ours = program::verify(&loader).is_ok();
         let has_full_loader = LoaderFile::parse(&loader).is_ok_and(|file| file.full.is_some());
-        ensure!(self.trust.is_none() || has_full_loader, "--trust needs the full loader, stepstone-full.bin");
         let is_bare = self.bare || (!is_ours && self.initrd.is_none() && self.dtb.is_none());
 
         let mut delivery = Delivery::default();
         let kernel =
             self.kernel.as_deref().map(|path| self.checked_kernel(path, is_bare, builder, &mut delivery));
         let kernel = kernel.transpose()?;
+        let needs_full_loader = has_key || (!is_bare && kernel.as_deref().is_some_and(stepstone_fit::is_fit));
+        ensure!(has_full_loader || !needs_full_loader, "{NEEDS_FULL_LOADER}, which is in stepstone-full.bin");
+        let flat = self.program.as_deref().map(crate::program::as_kernel).transpose()?;
+        if let Some(flat) = &flat {
+            builder.check(&mut delivery, "kernel", &mut Input::of(flat)?).context("--program")?;
+        }
         let root =
             self.root.as_deref().map(|path| self.checked_root(path, builder, &mut delivery)).transpose()?;
         let review = builder.review(&delivery)?;
@@ -145,13 +157,13 @@ impl Image {
             .iter()
             .filter(concerns)
             .for_each(|remark| eprintln!("{}{}", remark.prefix(), Shown(remark)));
-        if !self.force && review.doubts().next().is_some() {
-            confirm("Build the image all the same?", "it may not boot; --force builds it all the same")?;
-        }
+        ensure!(
+            self.force || review.doubts().next().is_none() || agrees("Build the image all the same?"),
+            "it may not boot; --force builds it all the same"
+        );
         builder.follow(&review, is_ours)?;
 
         builder.loader(&loader).context("--loader")?;
-        let flat = self.program.as_deref().map(crate::program::as_kernel).transpose()?;
         for slot in slots {
             if let Some(flat) = &flat {
                 builder.install(&format!("kernel{slot}"), flat).context("--program")?;
@@ -171,7 +183,7 @@ impl Image {
                 .with_context(|| about("--splash", path))?;
         }
         if let Some(no_room) = builder.place_full_loader()? {
-            ensure!(self.trust.is_none(), "--trust: {}", Shown(no_room));
+            ensure!(!needs_full_loader, "{NEEDS_FULL_LOADER}: {}", Shown(no_room));
             eprintln!("warning: {}", Shown(no_room));
         }
         Ok(builder.save_settings()?)
@@ -217,39 +229,12 @@ impl Image {
     }
 }
 
-/// The value of `trusted_key` for the certificate of `--trust`.
-pub fn trusted_key(path: &Path) -> Result<String> {
-    const LARGEST: u32 = 1 << 20;
-    stepstone_image::trusted_key(&read("--trust", path, LARGEST)?).with_context(|| about("--trust", path))
-}
-
-/// Has Ctrl-C remove the half-written file, which may be a GiB.
-pub fn leave_nothing_if_stopped() -> Result<()> {
-    /// What a shell reports for a program that Ctrl-C ended.
-    const INTERRUPTED: i32 = 130;
-    Ok(ctrlc::set_handler(|| {
-        stepstone_image::abandon_replacing();
-        std::process::exit(INTERRUPTED);
-    })?)
-}
-
-/// Asks `question` at a terminal. Without a yes, or without a terminal, it fails with `refusal`.
-pub fn confirm(question: &str, refusal: &str) -> Result<()> {
-    let mut answer = String::new();
-    if stdin().is_terminal() && stderr().is_terminal() {
-        eprint!("{question} [y/N] ");
-        stdin().read_line(&mut answer)?;
-    }
-    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "{refusal}");
-    Ok(())
-}
-
 /// The bytes that go to the start of the chip.
 fn program(file: Vec<u8>) -> Result<Vec<u8>> {
-    match (Kind::of(&file), program::verify(&file)) {
-        (Kind::Elf, _) => crate::run::flatten(&file),
-        (_, Ok(_)) if LoaderFile::parse(&file).is_ok_and(|file| file.full.is_some()) => Ok(file),
-        (_, Ok(image)) => Ok(image.to_vec()),
+    match (Kind::of(&file), LoaderFile::parse(&file)) {
+        (Kind::Elf, _) => elf::flatten(&file),
+        (_, Ok(LoaderFile { full: Some(_), .. })) => Ok(file),
+        (_, Ok(LoaderFile { first, .. })) => Ok(first.to_vec()),
         // Another loader may read the processor's ID as early as a raw Image does.
         (Kind::Unknown | Kind::RawImage, Err(program::Error::NotAnImage)) => Ok(file),
         (kind, Err(program::Error::NotAnImage)) => {
@@ -283,28 +268,11 @@ fn check_replaceable(path: &Path) -> Result<()> {
         geometry_of_file(file.len()).is_ok(),
         "{path} exists and is not a NAND image; --force replaces it"
     );
-    confirm(
-        &format!("Replace {path}, and lose what it holds?"),
-        &format!("{path} may hold settings and files that exist nowhere else; --force replaces it"),
-    )
-}
-
-/// Opens the file of an option, unless it has more than `limit` bytes.
-pub fn open(option: &str, path: &Path, limit: u32) -> Result<Input> {
-    Input::open(path, limit).map_err(|error| match error {
-        stepstone_image::Error::Io(error) => {
-            anyhow::Error::from(error).context(format!("cannot read {}", path.display()))
-        }
-        _ => anyhow::Error::from(error).context(about(option, path)),
-    })
-}
-
-pub fn read(option: &str, path: &Path, limit: u32) -> Result<Vec<u8>> {
-    open(option, path, limit)?.read().with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn about(option: &str, path: &Path) -> String {
-    format!("{option} {}", path.display())
+    ensure!(
+        agrees(&format!("Replace {path}, and lose what it holds?")),
+        "{path} may hold settings and files that exist nowhere else; --force replaces it"
+    );
+    Ok(())
 }
 
 fn chip_parser() -> impl TypedValueParser<Value = Geometry> {
@@ -312,11 +280,6 @@ fn chip_parser() -> impl TypedValueParser<Value = Geometry> {
         let chip = CHIPS.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name));
         chip.map(|(_, geometry)| *geometry).context("no such chip")
     })
-}
-
-pub fn parse_setting(text: &str) -> Result<(String, String)> {
-    let (name, value) = text.split_once('=').context("write it as NAME=VALUE")?;
-    Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
 fn parse_block(text: &str) -> Result<u32> {

@@ -63,9 +63,18 @@ pub enum Error {
         "unexpected answer {0:?}; check the cable, and install this program's loader with `stepstone flash loader`"
     )]
     Unexpected(String),
+    /// A file arrived whole, and was different when it was read again.
+    #[error("the file changed in the board's RAM; type mtest at its prompt to test that")]
+    Memory,
     /// A file, a name or a chip is not fit for the job, as found before anything was changed.
     #[error("{0}")]
     Unsuitable(String),
+    /// The board would not boot with the key that it was to trust.
+    #[error(
+        "the key was not saved, because it has not signed the kernel that boots next; give a signed kernel with it, \
+         and on a board with two slots a root too"
+    )]
+    Unsigned,
     /// Blocks went on failing.
     #[error("block after block fails, so the NAND chip is worn out; see `nand bad` at the prompt")]
     WornOut,

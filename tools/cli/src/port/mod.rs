@@ -1,69 +1,20 @@
 //! The commands that talk to a board over a serial port.
 
+mod cable;
 mod display;
 mod terminal;
 
 pub use terminal::{Console, exec};
 
-use crate::LOADER;
-use crate::image::{confirm, leave_nothing_if_stopped, open, parse_setting};
-use crate::program;
-use anyhow::{Context, Result, bail, ensure};
-use display::Display;
+use crate::files::{open, replace};
+use crate::question::agrees;
+use crate::{LOADER, arguments, program};
+use anyhow::{Context, Result, ensure};
+use cable::{Cable, Tuning};
 use std::path::PathBuf;
-use std::time::Duration;
 use stepstone_image::{Input, LARGEST_FILE, NandImage};
-use stepstone_remote::{Link, Options, Order, Port};
-use stepstone_storage::install::program::PROGRAM;
-
-/// The port and its rate.
-#[derive(clap::Args)]
-struct Cable {
-    /// The serial port, such as /dev/ttyUSB0 or COM3
-    #[arg(long, short)]
-    port: String,
-    /// The rate of the board's console
-    #[arg(long, default_value_t = Options::default().baud, value_parser = clap::value_parser!(u32).range(1..))]
-    baud: u32,
-}
-
-impl Cable {
-    fn open(&self) -> Result<Port> {
-        Ok(Port::open(&self.port, self.baud)?)
-    }
-
-    fn drive<T>(&self, tuning: &Tuning, work: impl FnOnce(Link) -> Result<T>) -> Result<T> {
-        tuning.drive(&mut self.open()?, self.baud, work)
-    }
-}
-
-/// How hard to try.
-#[derive(clap::Args)]
-struct Tuning {
-    /// The highest rate to try for transfers; lower ones are tried if it fails
-    #[arg(long, value_name = "BAUD", default_value_t = Self::default().max_baud)]
-    max_baud: u32,
-    /// How long to wait for the board to be switched on or reset
-    #[arg(long, value_name = "SECONDS", default_value_t = Self::default().wait)]
-    wait: u32,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        let options = Options::default();
-        Self { max_baud: options.fastest_baud, wait: options.wait.as_secs() as u32 }
-    }
-}
-
-impl Tuning {
-    /// Catches the board's prompt and does `work` there.
-    fn drive<T>(&self, port: &mut Port, baud: u32, work: impl FnOnce(Link) -> Result<T>) -> Result<T> {
-        let wait = Duration::from_secs(self.wait.into());
-        let options = Options { baud, fastest_baud: self.max_baud, wait, loader: Some(LOADER) };
-        let mut display = Display::default();
-        work(Link::connect(port, options, &mut |event| display.show(event))?)
-    }
-}
+use stepstone_remote::Order;
+use stepstone_storage::install::{NOR, program::PROGRAM};
 
 /// Install files on a board, or take over a factory board
 #[derive(clap::Args)]
@@ -80,11 +31,11 @@ pub struct Flash {
     cable: Cable,
     #[command(flatten)]
     tuning: Tuning,
-    /// Pairs of a partition (loader, kernel, root, nor, or any in mtdparts) and its file; or `program` and FILE[@ADDRESS]
+    /// Pairs of a partition (loader, kernel, root, splash, nor, or any in mtdparts) and its file; or `program` and FILE[@ADDRESS]
     #[arg(value_name = "PARTITION FILE", required_unless_present_any = ["set", "trust"])]
     pairs: Vec<PathBuf>,
     /// Save a setting first; an empty value removes it. Otherwise nand_ecc, machid and bootargs follow from the files
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = arguments::setting)]
     set: Vec<(String, String)>,
     /// Afterwards, have the board start only FIT images that are signed with this certificate's key
     #[arg(long, value_name = "CERTIFICATE")]
@@ -99,28 +50,18 @@ pub struct Flash {
 
 impl Flash {
     pub fn run(&self) -> Result<()> {
-        let mut files = Vec::new();
-        for pair in self.pairs.chunks(2) {
-            let partition = pair[0].to_str().context("a partition's name must be UTF-8")?;
-            files.push(match pair.get(1) {
-                Some(path) if partition == PROGRAM => ("kernel", Input::of(&program::as_kernel(path)?)?),
-                Some(path) => (partition, open(partition, path, LARGEST_FILE)?),
-                None if matches!(partition, "loader" | "nor") => (partition, Input::of(LOADER)?),
-                None => {
-                    bail!("give a partition and its file, as in: stepstone flash --port PORT kernel zImage")
-                }
-            });
-        }
-        let key = self.trust.as_deref().map(crate::image::trusted_key).transpose()?;
+        let files = self.files()?;
+        let mut set = self.set.clone();
+        let key = arguments::take_key(&mut set, self.trust.as_deref())?;
         self.cable.drive(&self.tuning, |mut link| {
             let mut was_refused = false;
             let mut ask = |question: &str| {
                 let (reasons, question) = question.rsplit_once('\n').unwrap_or(("", question));
                 reasons.lines().for_each(|reason| eprintln!("{reason}"));
-                was_refused = !self.force && confirm(question, "").is_err();
+                was_refused = !self.force && !agrees(question);
                 !was_refused
             };
-            let outcome = link.deliver(Order { files, set: self.set.clone(), key }, &mut ask);
+            let outcome = link.deliver(Order { files, set, key }, &mut ask);
             ensure!(!was_refused, "stopped at a question that got no yes; --force says yes to all");
             outcome?;
             if link.came_through_old_loader() {
@@ -131,6 +72,26 @@ impl Flash {
             }
             Ok(())
         })
+    }
+
+    /// Each partition's name with its file. `loader` or `nor` may go without one, which makes the words' count odd.
+    fn files(&self) -> Result<Vec<(&str, Input)>> {
+        const USAGE: &str = "give a partition and its file, as in: stepstone flash --port PORT kernel zImage";
+        let takes_ours = |&at: &usize| matches!(self.pairs[at].to_str(), Some("loader" | NOR));
+        let alone = match self.pairs.len() % 2 {
+            0 => None,
+            _ => Some((0..self.pairs.len()).step_by(2).rfind(takes_ours).context(USAGE)?),
+        };
+        let (mut words, mut files) = (self.pairs.iter().enumerate(), Vec::new());
+        while let Some((at, partition)) = words.next() {
+            let partition = partition.to_str().context("a partition's name must be UTF-8")?;
+            files.push(match if alone == Some(at) { None } else { words.next() } {
+                Some((_, path)) if partition == PROGRAM => ("kernel", Input::of(&program::as_kernel(path)?)?),
+                Some((_, path)) => (partition, open(partition, path, LARGEST_FILE)?),
+                None => (partition, Input::of(LOADER)?),
+            });
+        }
+        Ok(files)
     }
 }
 
@@ -155,14 +116,14 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(&self) -> Result<()> {
-        let (name, cannot_write) = (self.file.display(), || format!("cannot write {}", self.file.display()));
+        let name = self.file.display();
         ensure!(self.force || !self.file.exists(), "{name} exists; give --force to replace it");
-        // Better to learn of a wrong directory now than after an hour of reading.
-        tempfile::tempfile_in(std::path::absolute(&self.file)?.parent().unwrap_or(&self.file))
-            .with_context(cannot_write)?;
-        let image = self.cable.drive(&self.tuning, |mut link| Ok(link.backup()?))?;
-        leave_nothing_if_stopped()?;
-        image.save(&self.file).with_context(cannot_write)?;
+        // The file comes first: better to learn that it cannot be written now than after an hour of reading.
+        replace(&self.file, |file| {
+            self.cable.drive(&self.tuning, |mut link| Ok(link.backup()?))?.write_to(&mut *file)?;
+            // The board's own copy is likely to be overwritten next.
+            Ok(file.sync_all()?)
+        })?;
         eprintln!("Saved {name}");
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A terminal on the board's console, which explains crash reports.
 
-use super::{Cable, Tuning};
+use super::cable::{Cable, Tuning};
 use crate::run::{Bench, End, Line, Serial as HostEnd};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -60,7 +60,14 @@ pub fn exec(port: &str, program: &Path, bench: &Bench) -> Result<ExitCode> {
         }
         if terminal.heard.ends_with(PROMPT) {
             match terminal.heard.rsplit_once(RETURNED).and_then(|(_, rest)| rest.lines().next()) {
-                Some("0x0") => break,
+                Some("0x0") => {
+                    let Some(text) = bench.until.as_ref().filter(|&text| !terminal.heard.contains(text))
+                    else {
+                        break;
+                    };
+                    terminal.user.remark(&format!("the program returned without printing {text:?}"));
+                    return Ok(End::NoText.status().into());
+                }
                 Some(value) => bail!("the program returned {value}"),
                 None => bail!("the board is back at its prompt without a result from {}", program.display()),
             }
@@ -120,5 +127,5 @@ impl<'a> Terminal<'a> {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    crate::image::read("the program", path, stepstone_image::LARGEST_FILE)
+    crate::files::read("the program", path, stepstone_image::LARGEST_FILE)
 }
