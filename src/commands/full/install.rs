@@ -1,7 +1,7 @@
 //! The one safe step from a downloaded file to flash.
 
 use super::checks::{self, Checked};
-use super::loader_slots::confirm_giving_way;
+use super::loader_slots::{confirm_giving_way, keep_one_for};
 use super::{copy, nor, screen, takeover};
 use crate::board::{Board, ram};
 use crate::commands::watch::watched;
@@ -136,7 +136,8 @@ fn begin(board: &mut Board, name: &str, file: Span, total: Option<u32>, forced: 
     review.apply(&mut settings)?;
     let (chip, bytes) = (board.flash.chip()?, board.ram.readable(file.start, file.len())?);
     let mut checked = Install::check(chip, &settings, name, bytes, total)?;
-    let reach = checked.reach(chip)?;
+    let (reach, is_fit) = (checked.reach(chip)?, stepstone_fit::is_fit(bytes));
+    keep_one_for(board, is_fit, &reach)?;
     checks::accept(&review, forced)?;
     takeover::confirm_erasing(board, checked.area(), reach.end - reach.start)?;
     confirm_giving_way(board, &reach)?;

@@ -3,12 +3,18 @@
 use crate::board::Board;
 use crate::board::console::{self, Hex};
 use crate::commands::Failure;
-use crate::println;
+use crate::{errors, println};
 use core::ops::Range;
 use stepstone_formats::image;
 use stepstone_nand as nand;
 use stepstone_storage::loader::{self, Place, Stored};
 use stepstone_storage::partitions::Table;
+
+errors! {
+    enum Error {
+        FitNeedsIt => "this FIT image would overwrite the full loader, which it needs; add a partition loader_slots to mtdparts, and install the loader",
+    }
+}
 
 /// The borrowed slots with a label that `range` touches, and where their kernel partition starts.
 fn touched(board: &mut Board, range: &Range<u32>) -> Result<([Option<Stored>; 2], Option<u32>), Failure> {
@@ -17,6 +23,13 @@ fn touched(board: &mut Board, range: &Range<u32>) -> Result<([Option<Stored>; 2]
     };
     let lender = Place::of(&table).and_then(|place| place.lender);
     Ok((Place::in_the_way(board.flash.chip()?, &table, range), lender.map(|area| area.start)))
+}
+
+/// Refuses a FIT image that takes `range`, if that would leave no full loader to boot it.
+pub fn keep_one_for(board: &mut Board, is_fit: bool, range: &Range<u32>) -> Result<(), Failure> {
+    let lost = touched(board, range)?.0.iter().flatten().count();
+    let stored = touched(board, &(0..u32::MAX))?.0.iter().flatten().count();
+    if is_fit && lost > 0 && lost == stored { Err(Error::FitNeedsIt.into()) } else { Ok(()) }
 }
 
 /// Asks before a kernel that takes `range` overwrites a slot, or the splash.

@@ -224,3 +224,12 @@ fn a_key_is_taken_at_the_prompt_only_if_the_board_can_boot_with_it() {
     board.restart();
     board.refuses("go 32000000", "is not allowed");
 }
+
+#[test]
+fn a_fit_image_may_not_take_the_room_of_the_last_full_loader() {
+    let mut board = Board::ready();
+    board.download(&fit::unsigned(&[("kernel", &kernels::lz4(&kernels::raw_image(4_800_000)))]));
+    board.take_flash_log();
+    board.refuses("install -f kernel", "would overwrite the full loader");
+    assert!(board.flash_log().is_empty());
+}

@@ -70,8 +70,7 @@ fn second_boot(loader: &Loader, conditions: Conditions, linux: &Linux, root: &[u
     expect_within(&mut board, system::PROMPT, LIMIT)?;
     // JFFS2 goes on erasing after it is mounted.
     board.run(&Until::after(Duration::from_secs(10)))?;
-    board.type_line("reboot");
-    expect_within(&mut board, "Restarting system", LIMIT)?;
+    system::command(&mut board, "mount -o remount,ro /");
     board.power_cycle();
     let reset = board.now();
     expect_within(&mut board, system::PROMPT, LIMIT)?;

@@ -7,7 +7,7 @@
 use super::job::Job;
 use crate::board::Board;
 use crate::commands::full::incoming::pieces::Checked;
-use crate::commands::full::loader_slots::confirm_giving_way;
+use crate::commands::full::loader_slots::{confirm_giving_way, keep_one_for};
 use crate::commands::full::{checks, takeover, trust};
 use crate::commands::watch::watched;
 use crate::commands::{Failure, loader};
@@ -253,18 +253,14 @@ impl Ready<'_> {
         let (table, confirmed) = (Table::of(&self.settings, geometry)?, Slot::idle(&self.settings).other());
         let area =
             |role, slot: Option<Slot>| table.of_slot(role, slot.unwrap_or(Slot::A)).map(|(_, area)| area);
-        if let (Some(file), Some(area), true) =
-            (self.kernel, area(Role::Kernel, None), job.attended && !is_new_layout)
-        {
-            let reach = begin(
-                board.flash.chip()?,
-                &self.settings,
-                area,
-                board.ram.get(file.start, file.len())?,
-                file.len(),
-            )?;
-            let reach = reach.reach(board.flash.chip()?)?;
-            confirm_giving_way(board, &reach)?;
+        if let (Some(file), Some(area), false) = (self.kernel, area(Role::Kernel, None), is_new_layout) {
+            let (chip, kernel) = (board.flash.chip()?, board.ram.get(file.start, file.len())?);
+            let reach = begin(chip, &self.settings, area, kernel, file.len())?.reach(chip)?;
+            let is_fit = stepstone_fit::is_fit(kernel);
+            keep_one_for(board, is_fit, &reach)?;
+            if job.attended {
+                confirm_giving_way(board, &reach)?;
+            }
         }
         let mut has_root = false;
         for partition in table.partitions().iter().filter(|partition| partition.area.role == Role::Root) {
