@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Stdio;
 use std::{env, fs};
-use stepstone_board_tests::loader;
+use stepstone_board_tests::{Setup, loader};
 use stepstone_build::workspace;
 use stepstone_image::NandImage;
 use stepstone_interop::{copy_of_the_sources, program, run};
@@ -22,8 +22,8 @@ fn assert_works_alone(stepstone: &Path) {
     assert!(log.contains("started from NAND"), "{log}");
 
     let image = NandImage::open(&folder.path().join("nand.img")).unwrap();
-    let carried: Vec<u8> = image.pages().flat_map(|(_, raw)| raw[..2048].to_vec()).collect();
-    assert!(carried.starts_with(loader()), "two builds of one commit gave different loaders");
+    let expected = Setup::default().image();
+    assert!(image.pages().eq(expected.pages()), "two builds of one commit gave different loaders");
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn the_package_is_whole_and_works_anywhere() {
     ] {
         assert!(files.contains(&format!("{file}: OK")), "no {file} in:\n{files}");
     }
-    assert!(fs::read(folder.path().join("firmware/stepstone.bin")).unwrap() == loader());
+    assert!(fs::read(folder.path().join("firmware/stepstone-full.bin")).unwrap() == loader());
     assert_works_alone(&folder.path().join("bin/stepstone"));
 
     let complete = r#"source completions/stepstone.bash; COMP_WORDS=(stepstone run --na); COMP_CWORD=2

@@ -21,7 +21,7 @@ use stepstone_storage::install::FileSystem;
 use stepstone_storage::loader;
 use stepstone_storage::partitions::{Role, Table, default_mtdparts};
 use stepstone_storage::settings::{self, Settings};
-use stepstone_storage::stored_kernel;
+use stepstone_storage::{stored_kernel, takeover};
 
 /// A backup, taken apart.
 pub(crate) struct Backup {
@@ -52,6 +52,10 @@ impl Backup {
         }
         let mut settings = Box::<Settings>::default();
         let has_settings = settings::load(&mut file, &mut settings).current.is_some();
+        if !has_settings {
+            // Another loader's partitions may start elsewhere than ours. Its `bootcmd` is of no interest here.
+            takeover::examine(&mut file, &mut settings, &|_| true, &|_| true);
+        }
         let table = Table::of(&settings, geometry);
         // A board whose `mtdparts` is broken is still worth restoring.
         let table = table.or_else(|_| Table::parse(default_mtdparts(geometry), geometry)).map_err(unfit)?;
@@ -242,6 +246,18 @@ mod tests {
             backup(&[(KERNEL, b"a"), (KERNEL + 2, b"b"), (KERNEL + 3, b"c"), (ROOT, b"r")], &[KERNEL + 1]);
         let expected = [(KERNEL + 1, 'a'), (KERNEL + 2, 'b'), (KERNEL + 4, 'c'), (ROOT, 'r')];
         assert_eq!(placed(&backup, &[KERNEL, KERNEL + 3]).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_factory_root_keeps_its_start_wherever_its_layout_has_that() {
+        const EARLY_ROOT: u32 = 0x26_0000 >> 17;
+        let mut zimage = [0; 0x30];
+        zimage[0x24..0x28].copy_from_slice(&0x016F_2818_u32.to_le_bytes());
+        zimage[0x2C..].copy_from_slice(&0x30_u32.to_le_bytes());
+        let backup = backup(&[(KERNEL, &zimage), (EARLY_ROOT, b"UBI#")], &[KERNEL + 5]);
+        for bad in [&[][..], &[KERNEL + 1, KERNEL + 2]] {
+            assert_eq!(placed(&backup, bad).unwrap(), [(KERNEL, '\0'), (EARLY_ROOT, 'U')]);
+        }
     }
 
     #[test]

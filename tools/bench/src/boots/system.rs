@@ -16,9 +16,8 @@ const ROOT_OFFSET: u32 = 0x56_0000;
 const LIMIT: Duration = Duration::from_secs(60);
 
 /// A row's name, the root's file, and the kernel's command line.
-const SYSTEMS: [(&str, &str, &str); 5] = [
+const SYSTEMS: [(&str, &str, &str); 4] = [
     ("JFFS2", "root.jffs2", "console=ttySAC0 root=/dev/mtdblock3 rootfstype=jffs2 rw"),
-    ("JFFS2, `quiet`", "root.jffs2", "console=ttySAC0 root=/dev/mtdblock3 rootfstype=jffs2 rw quiet"),
     ("UBI", "root.ubi", "console=ttySAC0 ubi.mtd=3 root=ubi0_0 rootfstype=ubifs rw"),
     ("UBI, `quiet`", "root.ubi", "console=ttySAC0 ubi.mtd=3 root=ubi0_0 rootfstype=ubifs rw quiet"),
     (
@@ -68,8 +67,8 @@ fn second_boot(loader: &Loader, conditions: Conditions, linux: &Linux, root: &[u
         }
     }
     expect_within(&mut board, system::PROMPT, LIMIT)?;
-    // JFFS2 goes on erasing after it is mounted.
-    board.run(&Until::after(Duration::from_secs(10)))?;
+    // JFFS2 goes on to erase the free blocks after it is mounted.
+    board.run(&Until::after(Duration::from_secs(4)))?;
     system::command(&mut board, "mount -o remount,ro /");
     board.power_cycle();
     let reset = board.now();
