@@ -16,14 +16,14 @@ fn assert_says(name: &str, phrases: &[&str]) {
 }
 
 #[test]
-fn f1_a_stage_over_4_kib_fails_with_the_excess_in_bytes() {
+fn a_stage_over_4_kib_fails_with_the_excess_in_bytes() {
     let smallest = stepstone_board_tests::test_program("smallest");
     let excess = smallest.symbol("__stage_bytes").unwrap();
     assert_says("big_stage", &["4096-byte stepping stone", &format!("overflowed by {excess} bytes")]);
 }
 
 #[test]
-fn f1_a_stage_that_reaches_outside_itself_fails_with_the_symbols_name() {
+fn a_stage_that_reaches_outside_itself_fails_with_the_symbols_name() {
     assert_says("stage_reaches_out", &["prohibited cross reference from '.stage'", "__aeabi_uidiv"]);
 }
 

@@ -12,7 +12,7 @@ fn send(board: &mut Board, frame: &[u8]) {
 }
 
 #[test]
-fn f24_frames_just_under_at_and_over_a_packet_boundary_complete() {
+fn frames_just_under_at_and_over_a_packet_boundary_complete() {
     let mut board = Board::ready();
     for (command, address, total) in [
         ("usbslave", 0x3000_8000, 20 * 1024 - 1),
@@ -45,7 +45,7 @@ fn a_kernel_sent_in_odd_pieces_installs_and_boots() {
 }
 
 #[test]
-fn f24_an_unfilled_checksum_shows_both_values_and_nothing_is_flashed() {
+fn an_unfilled_checksum_shows_both_values_and_nothing_is_flashed() {
     let mut board = Board::ready();
     board.download(&kernels::zimage(5000));
     let mut frame = frame(LOAD_ADDRESS, &[1; 300]);
@@ -57,7 +57,7 @@ fn f24_an_unfilled_checksum_shows_both_values_and_nothing_is_flashed() {
 }
 
 #[test]
-fn f24_an_address_outside_free_ram_is_never_written_to() {
+fn an_address_outside_free_ram_is_never_written_to() {
     let mut board = Board::ready();
     for (index, address) in [0x57e0_0000, 0x33f8_0000, 0x33ef_ff00, 0, 0xffff_ffff].into_iter().enumerate() {
         let data = [index as u8; 1000];
@@ -70,7 +70,7 @@ fn f24_an_address_outside_free_ram_is_never_written_to() {
 }
 
 #[test]
-fn f24_a_stalled_sender_ends_in_a_timeout_and_the_next_one_starts_afresh() {
+fn a_stalled_sender_ends_in_a_timeout_and_the_next_one_starts_afresh() {
     let mut board = Board::ready();
     let frame = frame(LOAD_ADDRESS, &kernels::noise(5000));
     send(&mut board, &frame[..2000]);

@@ -99,7 +99,7 @@ const FULL_TREE: &str = r#"/dts-v1/; /memreserve/ 0x33000000 0x1000;
         memory@30000000 { device_type = "memory"; reg = <0 0x30000000 0x100>; }; };"#;
 
 #[test]
-fn f19_a_device_tree_is_filled_in_and_survives_the_unpacking_kernel() {
+fn a_device_tree_is_filled_in_and_survives_the_unpacking_kernel() {
     let (kernel, initrd) = (kernels::unpacking_zimage(5000, 16 << 20), noise(4003));
     for (source, memory, reg) in
         [(BARE_TREE, "/memory", "30000000 4000000"), (FULL_TREE, "/memory@30000000", "0 30000000 4000000")]
