@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 const PART: NandPart = NandPart::K9F1G08;
 const LAYOUT: &str = "mtdparts=nand:128k(loader),256k(settings),\
-                      3m(kernel_a),2m(root_a),3m(kernel_b),2m(root_b),2m(data)";
+                      3m(kernel_a),2m(root_a),3m(kernel_b),2m(root_b),2m(data),1536k(loader_slots)";
 /// The second blocks of `kernel_b` and `root_b`.
 const BAD_BLOCKS: [u32; 2] = [44, 68];
 

@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;
-use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels};
+use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, kernels, loader, pictures};
 use stepstone_interop::{program, run, stepstone, system};
+use stepstone_manual::Page;
 use stepstone_sim::{BootSwitch, Fault, SdCard};
 
 const GB: u64 = 1 << 30;
@@ -239,7 +240,7 @@ fn a_fragmented_long_named_file_loads_from_cards_that_mkfs_and_mtools_made() {
         mtools(&["mcopy", "ini", "::stepstone.ini"]);
         insert(&mut board, folder);
         // Noise is no kernel, but it has been loaded by the time that is noticed.
-        assert!(board.try_command("mmc boot").contains("500001 bytes"));
+        assert!(board.try_command("mmc boot").contains("not a kernel"));
         assert!(board.memory(LOAD_ADDRESS, file.len()) == file, "FAT{bits} on {size} bytes");
     }
 }
@@ -308,6 +309,32 @@ fn one_card_makes_a_board_that_runs_linux_from_either_slot() {
 }
 
 #[test]
+fn the_manuals_card_makes_a_locked_board_with_a_splash_that_runs_linux() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("linux")).unwrap();
+    for (name, bytes) in [
+        ("stepstone-full.bin", loader().to_vec()),
+        ("linux/zImage", system::read("zImage")),
+        ("linux/root.ubi", system::read("root.ubi")),
+        ("logo.bmp", pictures::bmp([240, 320], pictures::LOGO)),
+    ] {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    let files = ["-s", "stepstone-full.bin", "linux", "logo.bmp"];
+    let mut board = produce(Setup::default(), folder.path(), &manuals_install_file("splash"), &files);
+    board.send("noise from a GPS\r");
+    board.wait_for("Starting Linux");
+    assert!(board.screen_on_since().is_some());
+    assert!(system::wait_for_shell(&mut board).contains(system::UP));
+}
+
+/// The manual's install file that has `word` in it.
+fn manuals_install_file(word: &str) -> String {
+    let blocks = Page::read("docs/cables.md".into()).blocks;
+    blocks.into_iter().find(|block| block.fence == "ini" && block.text.contains(word)).unwrap().text
+}
+
+#[test]
 fn a_whole_image_on_a_card_moves_round_the_boards_bad_blocks_and_runs_linux() {
     let folder = tempfile::tempdir().unwrap();
     let mut image = stepstone();
@@ -316,11 +343,11 @@ fn a_whole_image_on_a_card_moves_round_the_boards_bad_blocks_and_runs_linux() {
         .current_dir(&folder);
     run(image.arg("--kernel").arg(system::file("Image")).arg("--root").arg(system::file("root.jffs2")));
     let worn = [1, 3, 8, 44].into_iter().map(Fault::BadBlock).fold(Setup::default(), Setup::fault);
-    let text = "image = nand.img\n[settings]\nserial = 42";
+    let text = &manuals_install_file("nand.img");
     let mut board = produce(worn.write("root", &kernels::noise(9 << 20)), folder.path(), text, &["nand.img"]);
     let log = system::wait_for_shell(&mut board);
     assert!(log.contains(system::UP) && !log.contains("trial") && !log.contains("Magic bitmask"), "{log}");
     board.restart();
-    assert_eq!(board.command("echo $model $serial"), "Pump 3 42\n");
+    assert_eq!(board.command("echo $model $ethaddr"), "Pump 3 02:00:00:24:40:01\n");
     assert!(board.command("version").contains("full"));
 }
