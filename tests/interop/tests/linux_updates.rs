@@ -81,6 +81,9 @@ fn a_good_update_is_kept_a_bad_one_rolls_back_and_the_data_outlives_both() {
     connect(&mut board);
     command(&mut board, "update tftp://10.0.2.2/3");
     assert!(reboot(&mut board).contains("slot A, trial 1 of 2"));
+    let mut confirmed = board.clone();
+    command(&mut confirmed, "fw_setenv upgrade_available 0");
+    assert!(reboot(&mut confirmed).contains("Booting slot A\n"));
     let (refusal, worked) = try_command(&mut board, "slot set-state B bad");
     assert!(!worked && refusal.contains("all there is to fall back on"), "{refusal}");
     board.wait_for("slot B; slot A was dropped: not confirmed");
