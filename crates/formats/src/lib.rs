@@ -9,4 +9,5 @@ pub mod linux;
 pub mod load;
 pub mod program;
 pub mod script;
+mod span;
 pub mod unwind;

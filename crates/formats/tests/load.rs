@@ -116,7 +116,7 @@ fn the_atag_list_is_word_for_word_what_linux_documents() {
 }
 
 #[test]
-fn f18_a_uimage_is_entered_at_its_first_instruction_wherever_it_was_downloaded() {
+fn a_uimage_is_entered_at_its_first_instruction_wherever_it_was_downloaded() {
     let payload = noise(0x3000);
     for (stored, compression, shift) in [
         (payload.clone(), Compression::NONE, 0),
@@ -137,7 +137,7 @@ fn f18_a_uimage_is_entered_at_its_first_instruction_wherever_it_was_downloaded()
 }
 
 #[test]
-fn f19_an_initrd_is_moved_only_when_linux_would_overwrite_it() {
+fn an_initrd_is_moved_only_when_linux_would_overwrite_it() {
     let initrd = noise(5001);
     for (address, stays) in
         [(0x3000_0000, false), (0x3080_0000, false), (0x3100_7000, false), (0x3300_0040, true)]

@@ -108,7 +108,7 @@ impl FileSystem {
 }
 
 /// A YAFFS image opens with an object's description: its type, the top folder as its parent, and two unused bytes.
-pub fn is_yaffs2(start: &[u8]) -> bool {
+fn is_yaffs2(start: &[u8]) -> bool {
     let object = matches!((little_endian(start, 0), little_endian(start, 4)), (Some(1..=5), Some(0 | 1)));
     object && start.get(8..10) == Some(&[0xFF; 2])
 }

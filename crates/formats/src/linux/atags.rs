@@ -1,7 +1,7 @@
 //! The ATAG list: how a kernel without a device tree, such as every Mini2440 kernel, learns about the board.
 
 use super::{Facts, Output};
-use crate::load::Span;
+use crate::span::Span;
 
 /// The customary place, below the page tables that Linux builds at 0x3000_4000. Old kernels look nowhere else.
 pub const PLACE: Span = Span::new(0x3000_0100, 0x500);

@@ -1,6 +1,6 @@
 //! The command line, as Linux reads it.
 
-use crate::load::Span;
+use crate::span::Span;
 
 /// The kernel's own arguments. What follows a lone `--` is for init.
 pub fn arguments(command_line: &str) -> impl Iterator<Item = &str> {

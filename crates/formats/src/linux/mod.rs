@@ -4,7 +4,7 @@ pub mod atags;
 pub mod command_line;
 pub mod device_tree;
 
-use crate::load::Span;
+use crate::span::Span;
 
 /// The Mini2440's number in Linux's list of ARM machines.
 pub const MINI2440_MACHINE: u32 = 1999;

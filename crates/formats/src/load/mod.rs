@@ -15,11 +15,12 @@ mod layout;
 mod memory;
 mod plan;
 
+pub use crate::span::Span;
 pub use described::described;
 pub use elf::{Program, program};
 pub use kernel::{Companions, Kernel, Origin, Start, companion, file_at, kernel, rehearse};
 pub use layout::Role;
-pub use memory::{Memory, Span};
+pub use memory::Memory;
 pub use plan::{fetch, unpacker};
 
 use crate::image;
@@ -33,7 +34,7 @@ pub enum Error {
     /// The file is damaged or of the wrong kind.
     Image(image::Error),
     /// Flash could not be read.
-    Flash(stepstone_nand::Error),
+    Flash(stepstone_io::FlashError),
     /// The checksum is right, but the payload does not unpack.
     Unpack(unpack::Error),
     /// Nothing says how long a raw file is.
