@@ -3,7 +3,7 @@
 use crate::command_line::{self, Place};
 use crate::kernel::{Inside, Kernel, Linux};
 use crate::root::Root;
-use crate::{Error, Remark, Review, Untold, stored};
+use crate::{Error, Remark, Review, Untold};
 use stepstone_formats::image::FileSystem;
 use stepstone_formats::linux::MINI2440_MACHINE;
 use stepstone_nand::Geometry;
@@ -11,18 +11,29 @@ use stepstone_nand::ecc::Order;
 use stepstone_storage::partitions::{Area, Role, Table, default_mtdparts};
 use stepstone_storage::settings::Settings;
 use stepstone_storage::settings::chosen::{self, BOOTARGS, Choosable, MACHID, NAND_ECC};
-use stepstone_storage::slots::Slot;
+use stepstone_storage::slots::{self, Slot};
 use ufmt::uwrite;
 
 /// The chip's name in every `mtdparts=` that the loader passes on.
 const USUAL_CHIP_NAME: &str = "nand";
 
+/// What the first block in use shows of a root partition.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StoredRoot {
+    /// [`FileSystem::Other`] may be one whose first block has been written over since.
+    pub system: FileSystem,
+    pub order: Option<Order>,
+}
+
+/// A review in the making.
 pub(crate) struct Choice<'a> {
     settings: &'a Settings,
     table: &'a Table<'a>,
     geometry: Geometry,
     slot: Option<Slot>,
     may_choose: bool,
+    /// The other slot has a kernel, which is started with the same `machid`.
+    pub shares_machine: bool,
     /// The order in which the kernel reads flash, once that is known.
     order: Option<Order>,
     /// The root's number in the kernel's own table, if that is the one that counts.
@@ -33,7 +44,17 @@ pub(crate) struct Choice<'a> {
 impl<'a> Choice<'a> {
     pub fn new(settings: &'a Settings, table: &'a Table, geometry: Geometry, slot: Option<Slot>) -> Self {
         let review = Review::default();
-        Self { settings, table, geometry, slot, may_choose: true, order: None, own_index: None, review }
+        Self {
+            settings,
+            table,
+            geometry,
+            slot,
+            may_choose: true,
+            shares_machine: false,
+            order: None,
+            own_index: None,
+            review,
+        }
     }
 
     /// Takes every setting as it is, and only judges.
@@ -79,7 +100,8 @@ impl<'a> Choice<'a> {
         match linux.machines[..] {
             [] => current,
             _ if has_tree || linux.machines.contains(&current) => current,
-            [only] => {
+            // Another number would leave nothing to fall back on, so only the user may change it.
+            [only] if !(self.shares_machine && self.is_open(MACHID)) => {
                 let mut text = heapless::String::<10>::new();
                 // Ten characters hold any such number.
                 _ = uwrite!(text, "{:#x}", only);
@@ -123,11 +145,10 @@ impl<'a> Choice<'a> {
     }
 
     /// Whether a new kernel can mount the root that stays.
-    pub fn keeping_root(&mut self, kernel: &Kernel, root: Option<stored::Root>) {
-        let Some(root) = root.filter(|_| self.slot.is_none() || !self.may_choose) else {
-            // An idle slot is about to get its own root, and a trial that fails is rolled back.
-            return;
-        };
+    pub fn keeping_root(&mut self, kernel: &Kernel, root: Option<StoredRoot>) {
+        // An idle slot that has no new root yet is about to get one.
+        let stays = self.slot.is_none() || !self.may_choose || slots::has_new_root(self.settings);
+        let Some(root) = root.filter(|_| stays) else { return };
         let Inside::Linux(linux) = &kernel.inside else { return };
         let line = chosen::bootargs(self.settings, self.slot);
         if kernel.has_initrd || !command_line::names_flash(line) {

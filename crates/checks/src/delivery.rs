@@ -2,16 +2,14 @@
 
 use crate::choice::Choice;
 use crate::kernel::{self, Kernel, Workspace};
-use crate::root::{self, Room, Root, Walk};
-use crate::{Review, stored};
+use crate::root::{Room, Root, Walk};
+use crate::{Error, Review, stored};
 use stepstone_formats::image::FileSystem;
-use stepstone_nand::{self as nand, Chip};
+use stepstone_nand::Chip;
 use stepstone_storage::install;
-use stepstone_storage::partitions::{self, Role, Table};
-use stepstone_storage::settings::chosen;
-use stepstone_storage::settings::{self, Settings};
+use stepstone_storage::partitions::{Role, Table};
+use stepstone_storage::settings::{Settings, chosen};
 use stepstone_storage::slots::Slot;
-use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// The files that are to be installed together. Add each, give any further pieces of it, and ask for the review.
 ///
@@ -90,6 +88,7 @@ impl Delivery {
         let table = Table::of(settings, chip.geometry())?;
         let slot = table.has_slots().then(|| Slot::idle(settings));
         let mut choice = Choice::new(settings, &table, chip.geometry(), slot);
+        choice.shares_machine = slot.is_some_and(|slot| stored::has_kernel(chip, &table, slot.other()));
         match (&self.kernel, &self.root) {
             (None, None) => {}
             (Some(kernel), None) => {
@@ -108,64 +107,5 @@ impl Delivery {
             }
         }
         Ok(choice.review)
-    }
-}
-
-/// Why the files are refused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Error {
-    /// The kernel would not boot.
-    Kernel(kernel::Error),
-    /// The root would not mount.
-    Root(root::Error),
-    /// There are two slots, and the kernel would not see them.
-    IgnoresSlots,
-    /// The file is of the wrong kind for its partition, or too large.
-    Install(install::Error),
-    /// The partition is not known.
-    Partition(partitions::Error),
-    /// The settings are not usable.
-    Settings(settings::Error),
-    /// Flash could not be read.
-    Flash(nand::Error),
-}
-
-impl From<kernel::Error> for Error {
-    fn from(error: kernel::Error) -> Self {
-        Self::Kernel(error)
-    }
-}
-
-impl From<root::Error> for Error {
-    fn from(error: root::Error) -> Self {
-        Self::Root(error)
-    }
-}
-
-impl From<partitions::Error> for Error {
-    fn from(error: partitions::Error) -> Self {
-        Self::Partition(error)
-    }
-}
-
-impl From<nand::Error> for Error {
-    fn from(error: nand::Error) -> Self {
-        Self::Flash(error)
-    }
-}
-
-impl uDisplay for Error {
-    fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        match self {
-            Self::Kernel(error) => uwrite!(f, "the file is refused: {}", error),
-            Self::Root(error) => error.fmt(f),
-            Self::IgnoresSlots => f.write_str(
-                "the kernel ignores mtdparts, so it cannot have two slots; build it with CONFIG_MTD_CMDLINE_PARTS",
-            ),
-            Self::Install(error) => error.fmt(f),
-            Self::Partition(error) => error.fmt(f),
-            Self::Settings(error) => error.fmt(f),
-            Self::Flash(error) => error.fmt(f),
-        }
     }
 }

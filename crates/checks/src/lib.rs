@@ -11,6 +11,7 @@ extern crate alloc;
 mod choice;
 mod command_line;
 mod delivery;
+mod error;
 pub mod kernel;
 pub mod known;
 pub mod layout;
@@ -20,7 +21,8 @@ mod review;
 pub mod root;
 pub mod stored;
 
-pub use delivery::{Delivery, Error};
+pub use delivery::Delivery;
+pub use error::Error;
 pub use kernel::Workspace;
 pub use packing::{Packing, Unpacker, unpack_on_board};
 pub use review::{QUESTION, Remark, Review, Untold};

@@ -1,30 +1,22 @@
 //! What is in flash already, which a new file has to get on with.
 
-use crate::choice::Choice;
+use crate::choice::{Choice, StoredRoot};
 use crate::kernel::{self, Kernel, Workspace};
 use crate::{Error, Review};
-use stepstone_formats::image::FileSystem;
+use stepstone_formats::image::{FileSystem, Kind};
 use stepstone_io::source::Source;
-use stepstone_nand::ecc::Order;
 use stepstone_nand::{self as nand, Chip, Protection, Reader, wear};
 use stepstone_storage::partitions::{Area, Role, Table};
 use stepstone_storage::settings::Settings;
 use stepstone_storage::slots::Slot;
-
-/// What the first block in use shows of a root partition.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Root {
-    /// [`FileSystem::Other`] may be one whose first block has been written over since.
-    pub system: FileSystem,
-    pub order: Option<Order>,
-}
+use stepstone_storage::stored_kernel;
 
 /// The root of a slot, or of a board without slots, unless there is none.
 pub(crate) fn root(
     chip: &mut dyn Chip,
     table: &Table,
     slot: Option<Slot>,
-) -> Result<Option<Root>, nand::Error> {
+) -> Result<Option<StoredRoot>, nand::Error> {
     let geometry = chip.geometry();
     let Some((_, area)) = table.of_slot(Role::Root, slot.unwrap_or(Slot::A)) else { return Ok(None) };
     for block in nand::blocks(chip, area.range()) {
@@ -36,10 +28,17 @@ pub(crate) fn root(
                 Ok(Some(Protection::Ecc(order))) => Some(order),
                 _ => None,
             };
-            return Ok(Some(Root { system, order }));
+            return Ok(Some(StoredRoot { system, order }));
         }
     }
     Ok(None)
+}
+
+/// Whether a slot's kernel partition starts with anything.
+pub(crate) fn has_kernel(chip: &mut dyn Chip, table: &Table, slot: Slot) -> bool {
+    table.of_slot(Role::Kernel, slot).is_some_and(|(_, area)| {
+        Reader::new(chip, area.range()).peek().is_ok_and(|head| Kind::of(head) != Kind::Blank)
+    })
 }
 
 /// The kernel that a root for `slot` would be started by. An empty slot is likely to get one like the other's.
@@ -61,7 +60,10 @@ pub fn examine(
     command_line: &str,
     workspace: &mut Workspace,
 ) -> Result<Kernel, kernel::Error> {
-    let length = stepstone_fit::fetch(&mut Reader::new(chip, area.range()), workspace.room)?;
+    // A boot may take another route through the blocks than the usual one.
+    let (_, reading) = stored_kernel::examine(chip, area.range());
+    let length =
+        stepstone_fit::fetch(&mut Reader::along(chip, area.range(), reading.route()), workspace.room)?;
     let (file, mut rest) = workspace.split(length as usize);
     kernel::examine(file, command_line, &mut rest)
 }

@@ -45,4 +45,4 @@ pub use stored::{FlipFinder, Judgement, Reading};
 pub use survey::Protection;
 pub use verify::reads_back;
 pub use walk::{Route, StandIn, Walk};
-pub use write::{Method, Writer, YAFFS2_CHUNK};
+pub use write::{Method, Writer, YAFFS2_CHUNK, yaffs2_tags};

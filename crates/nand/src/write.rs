@@ -18,6 +18,13 @@ pub const YAFFS2_CHUNK: usize = MAX_PAGE + MAX_SPARE;
 /// The spare bytes of a large page that Linux leaves to a file system.
 const FREE_SPARE: Range<usize> = 2..40;
 
+/// Where the tags start in the spare bytes of a [`YAFFS2_CHUNK`]. Most tools put them at byte 0, over the bad-block
+/// marker, and some leave its two bytes free.
+#[inline(always)]
+pub fn yaffs2_tags(spare: &[u8]) -> &[u8] {
+    spare.strip_prefix(&[0xFF; FREE_SPARE.start]).unwrap_or(spare)
+}
+
 /// How to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Method {
@@ -250,8 +257,7 @@ impl Writer {
         if self.method.yaffs2 {
             let mut spare = [0; MAX_SPARE];
             take(parts, &mut spare);
-            // Most tools put the tags at byte 0, over the bad-block marker; some leave its two bytes free.
-            let tags = spare.strip_prefix(&[0xFF; FREE_SPARE.start]).unwrap_or(&spare);
+            let tags = yaffs2_tags(&spare);
             page.spare_mut(self.geometry)[FREE_SPARE].copy_from_slice(&tags[..FREE_SPARE.len()]);
         }
         ecc::encode(page, self.geometry, self.method.order);

@@ -113,7 +113,9 @@ pub fn examine(file: &[u8], command_line: &str, workspace: &mut Workspace) -> Re
         },
         kind => return Err(Error::Holds(kind)),
     };
-    let has_tree = !tree.is_empty() || image::zimage::length(code).is_ok_and(|own| code.len() > own as usize);
+    let has_tree = !tree.is_empty()
+        || image::zimage::length(code)
+            .is_ok_and(|own| code.get(own as usize..).and_then(image::device_tree_length).is_some());
     Ok(Kernel {
         length,
         entry,

@@ -3,7 +3,7 @@
 use super::{Fault, Room, Root, Top, is_erased};
 use crate::until_nul;
 use stepstone_formats::image::little_endian;
-use stepstone_nand::{Geometry, MAX_PAGE};
+use stepstone_nand::{Geometry, MAX_PAGE, yaffs2_tags};
 
 /// In the page that describes a file, folder or link.
 const TYPE: usize = 0;
@@ -67,8 +67,7 @@ impl Chunks {
     /// Gives `None` if the tags make no sense, or do not suit the page.
     fn tagged(&mut self, chunk: &[u8]) -> Option<()> {
         let (page, spare) = chunk.split_at(MAX_PAGE);
-        // Most tools put the tags at byte 0, over the bad-block marker; some leave its two bytes free.
-        let tags = spare.strip_prefix(&[0xFF; 2]).unwrap_or(spare);
+        let tags = yaffs2_tags(spare);
         let (part, bytes) = (little_endian(tags, PART)?, little_endian(tags, BYTE_COUNT)?);
         match little_endian(tags, SEQUENCE_NUMBER)? {
             CHECKPOINT => return Some(()),

@@ -19,7 +19,7 @@ mod update;
 
 pub use boot::{Attempt, Reason, choose, fall_back, foreign_settings, upcoming};
 pub use state::{Fault, Slot, Status};
-pub use update::{Half, confirm, lay_out, set_layout, settle, try_idle};
+pub use update::{Half, confirm, has_new_root, lay_out, set_layout, settle, try_idle};
 pub(crate) use update::{begin, finish};
 
 use crate::settings;

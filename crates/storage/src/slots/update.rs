@@ -96,6 +96,12 @@ pub(crate) fn finish(
     Ok(missing)
 }
 
+/// Whether the idle slot has the root of its update, so that installing a kernel starts its trial.
+pub fn has_new_root(settings: &Settings) -> bool {
+    let state = State::of(settings);
+    state.tries.is_some() || state.notes[state.idle() as usize].halves[Half::Root as usize] == Written::New
+}
+
 /// Starts a trial of the idle slot as it is, with all its tries, and returns it.
 pub fn try_idle(chip: &mut dyn Chip, settings: &mut Settings) -> Result<Slot, Error> {
     let mut state = State::of(settings);

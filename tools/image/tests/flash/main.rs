@@ -1,5 +1,6 @@
 //! The loader's flash logic, on a chip in memory that wears out and loses power.
 
+mod checks;
 mod common;
 mod healing;
 mod install;
