@@ -1,6 +1,6 @@
 //! A board's working life: boot after boot, while bits keep flipping.
 
-use crate::cutter::explain;
+use crate::moment::explain;
 use crate::{Failure, System};
 use std::time::Duration;
 use stepstone_board_tests::{Setup, geometry};

@@ -1,5 +1,6 @@
 //! A board with two slots, on a sound chip or a defective one.
 
+use crate::product;
 use crate::system::{self, BLOCKS, FILLER, System, blocks_of};
 use stepstone_board_tests::{Board, Setup, fit, geometry};
 use stepstone_sim::{Fault, NandPart, Rule};
@@ -16,20 +17,20 @@ pub enum Flash {
     Sound(NandPart),
     /// The first block of the settings and of each partition is bad, and two more fail during the update.
     BadBlocks(NandPart),
-    /// One without defects, on a board that takes only signed kernels.
-    Signed(NandPart),
+    /// One without defects, on a board with a locked console, a trusted key and a splash.
+    Product(NandPart),
     /// Any chip, with defects drawn from the seed.
     Worn,
 }
 
 impl Flash {
-    /// Both page sizes, with and without bad blocks, and a board with a key.
+    /// Both page sizes, with and without bad blocks, and a product.
     pub const SWEPT: [Self; 5] = [
         Self::Sound(NandPart::K9F1208),
         Self::Sound(NandPart::K9F1G08),
         Self::BadBlocks(NandPart::K9F1208),
         Self::BadBlocks(NandPart::K9F1G08),
-        Self::Signed(NandPart::K9F1G08),
+        Self::Product(NandPart::K9F1G08),
     ];
 }
 
@@ -39,6 +40,7 @@ pub struct Bench {
     pub board: Board,
     /// The kernel of the update, as this board takes it.
     pub update: Vec<u8>,
+    pub(crate) is_product: bool,
 }
 
 impl Bench {
@@ -46,7 +48,7 @@ impl Bench {
     pub fn new(flash: Flash, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let (part, faults) = match flash {
-            Flash::Sound(part) | Flash::Signed(part) => (part, Vec::new()),
+            Flash::Sound(part) | Flash::Product(part) => (part, Vec::new()),
             Flash::BadBlocks(part) => (part, bad_blocks(part)),
             Flash::Worn => {
                 let part = NandPart::ALL[random.usize(..NandPart::ALL.len())];
@@ -66,18 +68,18 @@ impl Bench {
         for (name, value) in system::settings(1) {
             setup = setup.set(name, &value);
         }
-        let is_signed = matches!(flash, Flash::Signed(_));
+        let is_product = matches!(flash, Flash::Product(_));
         let file = |system: System| {
-            if is_signed { fit::signed(&[("kernel", &system.kernel())]) } else { system.kernel() }
+            if is_product { fit::signed(&[("kernel", &system.kernel())]) } else { system.kernel() }
         };
-        if is_signed {
-            setup = setup.set("trusted_key", fit::KEY);
+        if is_product {
+            setup = product::set_up(setup);
         }
         for (slot, system) in [("a", System(1)), ("b", System(0))] {
             setup = setup.install(&format!("kernel_{slot}"), &file(system));
             setup = setup.install(&format!("root_{slot}"), system.root(part));
         }
-        Self { board: setup.start(), update: file(System(2)) }
+        Self { board: setup.start(), update: file(System(2)), is_product }
     }
 }
 

@@ -1,13 +1,15 @@
 //! Runs a board, and at each flash operation cuts the power of a copy of it.
 
+use crate::moment::{self, explain};
+use crate::product::{self, LOCKED, Splash};
 use crate::shortcut::Shortcut;
 use crate::system::{self, Allowed, blocks_of};
-use crate::{Bench, Failure, Step};
+use crate::{Bench, Failure};
 use std::collections::BTreeMap;
 use std::time::Duration;
 use stepstone_board_tests::{Board, Entry};
 use stepstone_shell::PROMPT;
-use stepstone_sim::{FlashAction, Stop, Until};
+use stepstone_sim::{FlashAction, Key, Stop, Until};
 
 /// The loader's last words before a kernel starts.
 const STARTING: &str = "Starting Linux";
@@ -17,6 +19,25 @@ const FOLLOW_UP: u32 = 64;
 /// The boots after cuts hold far more flash operations than the steps do, so only this share of them is cut.
 const RECOVERY_PERCENT: u32 = 25;
 
+/// What the board was doing when the power failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    /// Saving settings.
+    Save,
+    /// Rewriting a damaged settings copy.
+    Repair,
+    /// Replacing the splash.
+    Splash,
+    /// Installing a root and a kernel, and activating their slot.
+    Install,
+    /// Counting a trial boot.
+    Trial,
+    /// Confirming a trial.
+    Confirm,
+    /// Giving up a slot that was not confirmed, or whose kernel is damaged.
+    Rollback,
+}
+
 /// For each step, the cuts made in it and the cuts made in the boots after those.
 pub type Tally = BTreeMap<Step, [u64; 2]>;
 
@@ -25,6 +46,9 @@ pub struct Cutter {
     shortcut: Shortcut,
     random: fastrand::Rng,
     percent: u32,
+    is_product: bool,
+    /// What the panel of a product may show.
+    pub splashes: &'static [Splash],
     /// The cuts so far.
     pub tally: Tally,
 }
@@ -36,14 +60,22 @@ impl Cutter {
             shortcut: Shortcut::of(&bench.board),
             random: fastrand::Rng::with_seed(seed),
             percent,
+            is_product: bench.is_product,
+            splashes: &[Splash::Old],
             tally: Tally::new(),
         }
     }
 
     /// Switches a board off and on.
-    pub fn power_cycle(&mut self, board: &mut Board) {
+    fn power_cycle(&mut self, board: &mut Board) {
         self.shortcut.power_cycle(board);
         board.reseed(self.random.u64(..));
+    }
+
+    /// Switches a board off and on, and stops it at the prompt as its owner would.
+    pub fn open_prompt(&mut self, board: &mut Board) {
+        self.power_cycle(board);
+        if self.is_product { product::unlock(board) } else { _ = board.stop_at_prompt() }
     }
 
     /// Types a command, and checks every cut in it against `allowed`.
@@ -77,10 +109,21 @@ impl Cutter {
         cuts: usize,
     ) -> Result<u32, Failure> {
         self.power_cycle(board);
+        if self.is_product {
+            // This would stop a board that had lost its lock.
+            board.press(Key::K1);
+        }
         if !self.run(board, step, allowed, cuts)? {
             return Err(explain(board, "the board does not boot"));
         }
         let entry = entry(board)?;
+        if self.is_product {
+            board.release(Key::K1);
+            let shown = Splash::of(board).ok_or_else(|| explain(board, "the splash is garbled"))?;
+            if !self.splashes.contains(&shown) {
+                return Err(explain(board, &format!("the splash is {shown:?}, and not {:?}", self.splashes)));
+            }
+        }
         allowed
             .judge(&entry, board.nand())
             .map(|(_, generation)| generation)
@@ -96,7 +139,7 @@ impl Cutter {
         cuts: usize,
     ) -> Result<bool, Failure> {
         loop {
-            match board.run(&Until::after(PATIENCE).text(STARTING).text(PROMPT).flash_write()) {
+            match board.run(&Until::after(PATIENCE).text(STARTING).text(PROMPT).text(LOCKED).flash_write()) {
                 Ok(Stop::Text(index)) => return Ok(index == 0),
                 Ok(Stop::FlashWrite) => {
                     let percent = [self.percent, self.percent.min(RECOVERY_PERCENT), 0][cuts];
@@ -112,7 +155,7 @@ impl Cutter {
 
     /// Cuts the power inside the operation that has just begun, or just after it.
     fn cut(&mut self, mut board: Board, step: Step, allowed: &Allowed, cuts: usize) -> Result<(), Failure> {
-        let operation = board.flash_log().last().ok_or("a write is not in the log")?.clone();
+        let operation = moment::operation(&board)?;
         let block = match operation.action {
             FlashAction::Program(page) => Some(page / board.nand().part().pages_per_block()),
             FlashAction::Erase(block) => Some(block),
@@ -124,10 +167,7 @@ impl Cutter {
         }) {
             return Err(explain(&board, &format!("{:?} touches the loader", operation.action)));
         }
-        let percent = self.random.u32(..=105);
-        board
-            .run_for((operation.end - operation.start) * percent / 100)
-            .map_err(|violation| violation.to_string())?;
+        let cut = moment::run_into_operation(&mut board, &mut self.random)?;
         self.tally.entry(step).or_default()[cuts] += 1;
 
         let outcome = self.boot_after(&mut board, step, allowed, cuts + 1).and_then(|generation| {
@@ -137,7 +177,7 @@ impl Cutter {
                 Ok(())
             }
         });
-        outcome.map_err(|why| format!("{step:?}: cut {percent}% into {:?}; then {why}", operation.action))
+        outcome.map_err(|why| format!("{step:?}: {cut}; then {why}"))
     }
 
     /// The next save works, and a slot that is partly written is not booted even if the other is lost.
@@ -166,9 +206,8 @@ impl Cutter {
                 }
             }
         }
-        self.power_cycle(&mut board);
-        board.stop_at_prompt();
-        board.command(&crate::life::save(generation + 1));
+        self.open_prompt(&mut board);
+        board.command(&system::save(generation + 1));
         // These extra boots may have used up a trial.
         let next = Allowed { systems: 1..=*allowed.systems.end(), settings: generation + 1..=generation + 1 };
         self.boot_after(&mut board, step, &next, 2).map(drop)
@@ -179,9 +218,4 @@ impl Cutter {
 pub(crate) fn entry(board: &mut Board) -> Result<Entry, Failure> {
     board.run_for(Duration::from_millis(10)).map_err(|violation| violation.to_string())?;
     Ok(Entry::new((**board).clone(), String::new()))
-}
-
-pub(crate) fn explain(board: &Board, why: &str) -> Failure {
-    let output = board.output();
-    format!("{why}\n{}", String::from_utf8_lossy(&output[output.len().saturating_sub(600)..]))
 }

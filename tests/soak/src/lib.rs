@@ -12,15 +12,18 @@ mod cutter;
 mod field;
 mod life;
 mod loader_update;
+mod moment;
+mod product;
 mod shortcut;
 mod system;
 
 pub use ageing::{Aged, age};
 pub use bench::{Bench, Flash};
-pub use cutter::{Cutter, Tally};
+pub use cutter::{Cutter, Step, Tally};
 pub use field::{Field, Mix, Ordeal, Payload};
-pub use life::{Step, live};
+pub use life::live;
 pub use loader_update::update_loader;
+pub use product::Splash;
 pub use system::{Allowed, System};
 
 /// A broken promise, with where the power was cut and the end of the console's output.

@@ -1,39 +1,17 @@
 //! Everything that writes to the flash of a board in the field.
 
-use crate::system::{self, Allowed, System, blocks_of};
-use crate::{Bench, Cutter, Failure};
+use crate::product::{self, Splash};
+use crate::system::{Allowed, System, blocks_of, save};
+use crate::{Bench, Cutter, Failure, Step};
 use std::ops::RangeInclusive;
 use stepstone_board_tests::{Board, geometry};
 use stepstone_storage::partitions::settings_areas;
-
-/// What the board was doing when the power failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
-    /// Saving settings.
-    Save,
-    /// Rewriting a damaged settings copy.
-    Repair,
-    /// Installing a root and a kernel, and activating their slot.
-    Install,
-    /// Counting a trial boot.
-    Trial,
-    /// Confirming a trial.
-    Confirm,
-    /// Giving up a slot that was not confirmed, or whose kernel is damaged.
-    Rollback,
-}
-
-/// The command that saves a generation of the settings.
-pub(crate) fn save(generation: u32) -> String {
-    system::settings(generation).map(|(name, value)| format!("setenv {name} {value}; ")).concat() + "saveenv"
-}
 
 /// Takes a board through every step.
 pub fn live(bench: &mut Bench, cutter: &mut Cutter) -> Result<(), Failure> {
     let board = &mut bench.board;
     let allowed = |systems: RangeInclusive<usize>| Allowed { systems, settings: 2..=2 };
-    cutter.power_cycle(board);
-    board.stop_at_prompt();
+    cutter.open_prompt(board);
     cutter.command(board, &save(2), Step::Save, &Allowed { systems: 1..=1, settings: 1..=2 })?;
 
     // With one copy on a bad block there is no second to lose.
@@ -47,6 +25,13 @@ pub fn live(bench: &mut Bench, cutter: &mut Cutter) -> Result<(), Failure> {
         }
     }
 
+    if bench.is_product {
+        board.download(&product::picture(1));
+        cutter.splashes = &[Splash::Old, Splash::None, Splash::New];
+        cutter.command(board, "install splash", Step::Splash, &allowed(1..=1))?;
+        cutter.splashes = &[Splash::New];
+    }
+
     board.download(System(2).root(part));
     cutter.command(board, "install -f root", Step::Install, &allowed(1..=1))?;
     board.download(&bench.update);
@@ -58,8 +43,7 @@ pub fn live(bench: &mut Bench, cutter: &mut Cutter) -> Result<(), Failure> {
     // Two cuts can cost two tries, so only the first trial is sure to reach the new system.
     cutter.boot(board, Step::Trial, &allowed(2..=2))?;
     let mut confirmed = board.clone();
-    cutter.power_cycle(&mut confirmed);
-    confirmed.stop_at_prompt();
+    cutter.open_prompt(&mut confirmed);
     cutter.command(&mut confirmed, "slot confirm", Step::Confirm, &allowed(2..=2))?;
     cutter.boot(&mut confirmed, Step::Confirm, &allowed(2..=2))?;
 

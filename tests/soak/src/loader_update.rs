@@ -1,6 +1,6 @@
 //! Power cuts while the full loader is being replaced.
 
-use crate::Failure;
+use crate::{Failure, moment};
 use std::time::Duration;
 use stepstone_board_tests::builds::other_build;
 use stepstone_board_tests::{Board, Setup, geometry, kernels};
@@ -33,18 +33,15 @@ pub fn update_loader(part: NandPart, seed: u64, percent: u32) -> Result<u64, Fai
         while board.run(&Until::after(Duration::from_secs(5)).text(PROMPT).flash_write())
             == Ok(Stop::FlashWrite)
         {
-            let operation = board.flash_log().last().ok_or("a write is not in the log")?.clone();
+            let operation = moment::operation(&board)?;
             // Erases are few, and the first page holds the label, so those are cut far more often.
             let is_rare = operation.end - operation.start > Duration::from_millis(1);
             if random.u32(..100) >= if is_rare { 4 * percent } else { percent } {
                 continue;
             }
-            let (mut copy, share) = (board.clone(), random.u32(..=105));
-            let explain = |why: String| {
-                format!("cut {share}% into {:?} with seed {seed}; then {why}", operation.action)
-            };
-            copy.run_for((operation.end - operation.start) * share / 100)
-                .map_err(|violation| violation.to_string())?;
+            let mut copy = board.clone();
+            let cut = moment::run_into_operation(&mut copy, &mut random)?;
+            let explain = |why: String| format!("{cut}; then {why}");
             boots_through(&mut copy, &kernel, &[old, new]).map_err(explain)?;
             if random.u32(..FOLLOW_UP) == 0 {
                 copy.restart();

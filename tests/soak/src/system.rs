@@ -46,12 +46,17 @@ pub(crate) fn settings(generation: u32) -> [(&'static str, String); 2] {
     ]
 }
 
+/// The command that saves a generation of the settings.
+pub(crate) fn save(generation: u32) -> String {
+    settings(generation).map(|(name, value)| format!("setenv {name} {value}; ")).concat() + "saveenv"
+}
+
 /// Four small partitions, so that erasing them is quick: `kernel_a`, `root_a`, `kernel_b`, `root_b`. The full
-/// loader comes after them.
+/// loader and the splash come after them.
 pub(crate) fn mtdparts(block_size: u32) -> String {
     let size = BLOCKS * block_size;
     format!(
-        "nand:{size}@{FIRST_PARTITION}(kernel_a),{size}(root_a),{size}(kernel_b),{size}(root_b),1m(loader_slots)"
+        "nand:{size}@{FIRST_PARTITION}(kernel_a),{size}(root_a),{size}(kernel_b),{size}(root_b),1m(loader_slots),256k(splash)"
     )
 }
 

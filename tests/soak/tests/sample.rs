@@ -7,13 +7,15 @@ const PART: NandPart = NandPart::K9F1208;
 
 #[test]
 fn after_any_cut_and_another_in_recovery_a_whole_system_boots_with_whole_settings() {
-    // A board with a key goes through the full loader at every boot, which is slow to simulate.
-    let percent = |flash| if matches!(flash, Flash::Signed(_)) { 8 } else { 40 };
+    // A product goes through the full loader at every boot, which is slow to simulate.
+    let percent = |flash| if matches!(flash, Flash::Product(_)) { 8 } else { 40 };
     let rounds =
         Flash::SWEPT.into_iter().zip(1..).map(|(flash, seed)| Round { flash, seed, percent: percent(flash) });
     let cuts: Vec<_> =
         rounds.flat_map(|round| round.run().unwrap_or_else(|why| panic!("{round:?}: {why}"))).collect();
-    for step in [Step::Save, Step::Repair, Step::Install, Step::Trial, Step::Confirm, Step::Rollback] {
+    for step in
+        [Step::Save, Step::Repair, Step::Splash, Step::Install, Step::Trial, Step::Confirm, Step::Rollback]
+    {
         assert!(cuts.iter().any(|(cut, _)| *cut == step), "no cut in {step:?}");
     }
     assert!(cuts.iter().map(|(_, [_, in_recovery])| in_recovery).sum::<u64>() > 20);

@@ -1,7 +1,7 @@
 //! Keeping copies of a board at the flash operations of a job, to cut their power afterwards.
 
 use crate::Failure;
-pub(super) use crate::cutter::explain;
+use crate::moment::{explain, run_into_operation};
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
@@ -93,12 +93,8 @@ impl Cuts {
     pub fn try_each(mut self, mut check: impl FnMut(Board) -> Result<(), Failure>) -> Result<u64, Failure> {
         let mut count = 0;
         for mut board in self.first.into_iter().chain(self.sample).chain(self.last) {
-            let operation = board.flash_log().last().ok_or("a write is not in the log")?.clone();
-            let percent = self.random.u32(..=105);
-            board
-                .run_for((operation.end - operation.start) * percent / 100)
-                .map_err(|why| why.to_string())?;
-            check(board).map_err(|why| format!("cut {percent}% into {:?}; then {why}", operation.action))?;
+            let cut = run_into_operation(&mut board, &mut self.random)?;
+            check(board).map_err(|why| format!("{cut}; then {why}"))?;
             count += 1;
         }
         Ok(count)

@@ -1,8 +1,9 @@
 //! What a board boots, judged from outside: by the bytes in RAM, and the root that the command line names.
 
-use super::cuts::{Cuts, PATIENCE, explain};
+use super::cuts::{Cuts, PATIENCE};
 use super::{Payload, Systems};
 use crate::Failure;
+use crate::moment::explain;
 use stepstone_board_tests::{Board, geometry};
 use stepstone_shell::PROMPT;
 use stepstone_sim::{Stop, Until};
@@ -11,6 +12,8 @@ use stepstone_storage::partitions::Table;
 const STARTING: &str = "Starting Linux at ";
 /// Where the loader puts the ATAGs, and how far they may go.
 const TAGS: (u32, usize) = (0x3000_0100, 2048);
+/// Where the Image within the reference zImage starts.
+const UNPACKED_ENTRY: u32 = 0x3000_8000;
 
 /// How a boot may end. Linux starting on anything else is a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +33,8 @@ pub(super) fn entry_address(mut board: Board) -> Result<u32, Failure> {
     line.get(..8).and_then(|word| u32::from_str_radix(word, 16).ok()).ok_or(format!("no address in `{line}`"))
 }
 
-/// Switches a board off and on, and runs it as far as the kernel's first instruction, at `entry`.
+/// Switches a board off and on, and runs it as far as the kernel's first instruction. That is at `entry`,
+/// unless the kernel was taken out of its zImage.
 pub(super) fn boot(
     board: &mut Board,
     systems: &Systems,
@@ -40,10 +44,10 @@ pub(super) fn boot(
     board.power_cycle();
     board.set_baud(None);
     board.take_output();
-    if cuts.run_to(board, Until::after(PATIENCE).pc(entry).text(PROMPT))? != Stop::Pc(entry) {
-        return Ok(Outcome::Prompt);
-    }
-    let kernel = systems.iter().position(|system| board.memory(entry, system.code.len()) == system.code);
+    let until = Until::after(PATIENCE).pc(entry).pc(UNPACKED_ENTRY).text(PROMPT);
+    let Stop::Pc(entered) = cuts.run_to(board, until)? else { return Ok(Outcome::Prompt) };
+    let runs = |code: &Vec<u8>| board.memory(entered, code.len()) == *code;
+    let kernel = systems.iter().position(|system| runs(&system.code) || system.unpacked.iter().any(runs));
     let blocks = root_blocks(board).ok_or_else(|| explain(board, "the command line names no root"))?;
     match (kernel, (0..2).find(|&version| holds(board, blocks.clone(), &systems[version], version == 1))) {
         (None, _) => Err(explain(board, "a corrupt kernel starts")),

@@ -13,6 +13,7 @@ pub use payload::{FileSystem, KernelForm, Payload, Systems};
 pub use rounds::Mix;
 
 use crate::Failure;
+use crate::moment::explain;
 use cuts::{Cuts, PATIENCE, WatchedCable};
 use judge::{Outcome, boot, entry_address, firmly_marked};
 use stepstone_board_tests::{Board, Setup, geometry};
@@ -170,7 +171,7 @@ impl Trial<'_> {
     fn expect_with(&self, board: &mut Board, allowed: &[Outcome], cuts: &mut Cuts) -> Result<(), Failure> {
         match boot(board, self.field.systems, self.entry, cuts)? {
             outcome if allowed.contains(&outcome) => Ok(()),
-            outcome => Err(cuts::explain(board, &format!("the boot ends in {outcome:?}"))),
+            outcome => Err(explain(board, &format!("the boot ends in {outcome:?}"))),
         }
     }
 
@@ -206,7 +207,7 @@ impl Trial<'_> {
                 board.send("y\r");
             }
             if String::from_utf8_lossy(&board.output()[start..]).contains(ERROR_PREFIX) {
-                return Err(cuts::explain(board, &format!("`install {partition}` failed")));
+                return Err(explain(board, &format!("`install {partition}` failed")));
             }
         }
         Ok(())
@@ -216,6 +217,6 @@ impl Trial<'_> {
         let backup = self.field.setup(1, is_full).image();
         let outcome = Link::connect(&mut WatchedCable::new(board, cuts), Options::default(), &mut |_| ())
             .and_then(|mut link| link.restore(&backup));
-        outcome.map_err(|error| cuts::explain(board, &format!("the restore failed: {error}")))
+        outcome.map_err(|error| explain(board, &format!("the restore failed: {error}")))
     }
 }

@@ -39,6 +39,8 @@ pub struct Payload {
     pub(super) kernel: Vec<u8>,
     /// What is in RAM when the kernel starts.
     pub(super) code: Vec<u8>,
+    /// The Image within a zImage, which `install` stores in its place.
+    pub(super) unpacked: Option<Vec<u8>>,
     pub(super) root: Vec<u8>,
     is_yaffs2: bool,
 }
@@ -54,22 +56,26 @@ impl Payload {
         let read = |name: &str| {
             fs::read(linux.join(name)).map_err(|error| format!("{name} in {}: {error}", linux.display()))
         };
-        let (zimage, image, elf) = (read("zImage")?, read("Image")?, read("vmlinux")?);
+        let (zimage, image) = (read("zImage")?, read("Image")?);
         let version = |version: u8| -> Result<Self, Failure> {
             let mut code = if form == KernelForm::ZImage { zimage.clone() } else { image.clone() };
-            *code.last_mut().ok_or("the kernel is empty")? ^= version;
+            // No check looks at a zImage's second instruction, which does nothing, or at an Image's last byte.
+            let changed = if form == KernelForm::ZImage { code.get_mut(4) } else { code.last_mut() };
+            *changed.ok_or("the kernel is empty")? ^= version;
+            // Only the new system goes through `install`.
+            let unpacked = (form == KernelForm::ZImage && version == 1).then(|| image.clone());
             let kernel = match form {
                 KernelForm::Lz4 => stepstone_image::pack_kernel(&code).map_err(|error| error.to_string())?,
                 _ => code.clone(),
             };
-            let mut contents = [&zimage[..], &image, &elf];
+            let mut contents = [&zimage[..], &image];
             contents.rotate_left(version.into());
-            let files: Vec<_> = ["init", "linuxrc", "data"].into_iter().zip(contents).collect();
+            let files: Vec<_> = ["linuxrc", "data"].into_iter().zip(contents).collect();
             let root = match kind {
                 FileSystem::Yaffs2 => yaffs2::image(&files),
                 _ => with_mtd_utils(&files, kind, part).map_err(|error| format!("making a root: {error}"))?,
             };
-            Ok(Self { kernel, code, root, is_yaffs2: kind == FileSystem::Yaffs2 })
+            Ok(Self { kernel, code, unpacked, root, is_yaffs2: kind == FileSystem::Yaffs2 })
         };
         Ok([version(0)?, version(1)?])
     }
@@ -86,7 +92,7 @@ impl Payload {
                 let (pairs, _) = file[4096..12_288].as_chunks_mut::<4>();
                 pairs.iter_mut().for_each(|word| *word = [word[0] ^ (word[0].count_ones() as u8 & 1); 4]);
             }
-            Self { code: kernel.clone(), kernel, root: contents, is_yaffs2: false }
+            Self { code: kernel.clone(), unpacked: None, kernel, root: contents, is_yaffs2: false }
         })
     }
 

@@ -27,18 +27,12 @@ impl Mix {
         Self { part, kernel: [ZImage, Image, Lz4][(seed % 3) as usize], root, two_slots: seed % 2 == 1, seed }
     }
 
-    /// Puts the board through each of `ordeals`, with `cuts` at each end of a job and as many between. Returns
-    /// the cuts of each, or what went wrong in it.
-    pub fn endure(
-        self,
-        ordeals: &[Ordeal],
-        cuts: usize,
-        loader: Option<&[u8]>,
-    ) -> Result<Vec<Result<u64, Failure>>, Failure> {
+    /// Puts the board through an ordeal, with `cuts` at each end of a job and as many between, and counts them.
+    pub fn endure(self, ordeal: Ordeal, cuts: usize, loader: Option<&[u8]>) -> Result<u64, Failure> {
         let Self { part, kernel, root, two_slots, seed } = self;
         let systems = &Payload::real(&stepstone_build::workspace().join("build/linux"), kernel, root, part)?;
         // UBI needs blocks in reserve, so it cannot fill its partition.
-        let field = Field { part, systems, two_slots, is_full: root != FileSystem::Ubi, loader, cuts, seed };
-        Ok(ordeals.iter().map(|&ordeal| field.endure(ordeal)).collect())
+        let is_full = root != FileSystem::Ubi;
+        Field { part, systems, two_slots, is_full, loader, cuts, seed }.endure(ordeal)
     }
 }
