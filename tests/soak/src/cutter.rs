@@ -142,7 +142,9 @@ impl Cutter {
             match board.run(&Until::after(PATIENCE).text(STARTING).text(PROMPT).text(LOCKED).flash_write()) {
                 Ok(Stop::Text(index)) => return Ok(index == 0),
                 Ok(Stop::FlashWrite) => {
-                    let percent = [self.percent, self.percent.min(RECOVERY_PERCENT), 0][cuts];
+                    // Only a product has a splash, and it takes few operations, so none is left out.
+                    let first = if step == Step::Splash { self.percent.max(100) } else { self.percent };
+                    let percent = [first, self.percent.min(RECOVERY_PERCENT), 0][cuts];
                     for _ in 0..(percent + self.random.u32(..100)) / 100 {
                         self.cut(board.clone(), step, allowed, cuts)?;
                     }

@@ -62,3 +62,15 @@ fn activating_a_slot_before_its_root_is_written_is_caught() {
     let why = objection(&line, Step::Install, 1..=2);
     assert!(why.contains("the root is not whole"), "{why}");
 }
+
+#[test]
+fn a_product_that_loses_its_lock_or_its_splash_is_caught() {
+    for (name, objection) in [("bootstopkeysha256", "does not boot"), ("panel", "the splash is None")] {
+        let mut bench = Bench::new(Flash::Product(NandPart::K9F1G08), 1);
+        let (mut cutter, board) = (Cutter::new(&bench, 1, 0), &mut bench.board);
+        cutter.open_prompt(board);
+        board.command(&format!("setenv {name}; saveenv"));
+        let why = cutter.boot(board, Step::Save, &Allowed { systems: 1..=1, settings: 1..=1 }).unwrap_err();
+        assert!(why.contains(objection), "{why}");
+    }
+}
