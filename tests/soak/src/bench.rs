@@ -1,7 +1,7 @@
 //! A board with two slots, on a sound chip or a defective one.
 
 use crate::product;
-use crate::system::{self, BLOCKS, FILLER, System, blocks_of};
+use crate::system::{self, FILLER, System, blocks_of};
 use stepstone_board_tests::{Board, Setup, fit, geometry};
 use stepstone_sim::{Fault, NandPart, Rule};
 use stepstone_storage::partitions::settings_areas;
@@ -55,7 +55,8 @@ impl Bench {
                 (part, wear(part, &mut random))
             }
         };
-        let relaxed = if has_one_settings_block(part, &faults) { ADDING_RULES.to_vec() } else { Vec::new() };
+        let relaxed =
+            if may_keep_one_settings_block(part, &faults) { ADDING_RULES.to_vec() } else { Vec::new() };
         let mut setup = faults
             .into_iter()
             .chain([Fault::Unstable])
@@ -83,14 +84,18 @@ impl Bench {
     }
 }
 
-fn has_one_settings_block(part: NandPart, faults: &[Fault]) -> bool {
-    let mut blocks = faults.iter().filter_map(|fault| match *fault {
-        Fault::BadBlock(block) | Fault::BadBlockSecondPage(block) | Fault::FailErase(block) => Some(block),
-        Fault::FailProgram(page) => Some(page / part.pages_per_block()),
-        _ => None,
-    });
-    geometry(part).has_large_pages()
-        && blocks.any(|block| block < blocks_of(0, geometry(part).block_size()).start)
+/// With large pages each copy has one block, which a defect can take, or a marker that wears.
+fn may_keep_one_settings_block(part: NandPart, faults: &[Fault]) -> bool {
+    let is_settings = |block| block < blocks_of(0, geometry(part).block_size()).start;
+    let takes_one = |fault: &Fault| match *fault {
+        Fault::BadBlock(block) | Fault::BadBlockSecondPage(block) | Fault::FailErase(block) => {
+            is_settings(block)
+        }
+        Fault::FailProgram(page) => is_settings(page / part.pages_per_block()),
+        Fault::Wear(percent) => percent > 0,
+        _ => false,
+    };
+    geometry(part).has_large_pages() && faults.iter().any(takes_one)
 }
 
 fn bad_blocks(part: NandPart) -> Vec<Fault> {
@@ -110,17 +115,19 @@ fn wear(part: NandPart, random: &mut fastrand::Rng) -> Vec<Fault> {
     let geometry = geometry(part);
     let [first, second] =
         settings_areas(geometry).map(|area| geometry.block_at(area.start).0..geometry.block_at(area.end).0);
-    let mut areas: Vec<_> =
-        (0..4).map(|index| (blocks_of(index, geometry.block_size()), BLOCKS - 2)).collect();
-    if !geometry.has_large_pages() {
-        areas.extend([(1..first.start, 3), (first, 3), (second, 3)]);
+    let mut areas: Vec<_> = (0..4).map(|index| (blocks_of(index, geometry.block_size()), 2)).collect();
+    let percent = random.choice([0, 2, 20, 100]).unwrap_or_default();
+    // Each erase may leave a worn marker, and the settings are erased often. So heavy wear is their only defect.
+    let in_settings = |most| if percent > 2 { 0 } else { most };
+    if geometry.has_large_pages() {
+        areas.push((first.start..second.end, in_settings(1)));
     } else {
-        areas.push((first.start..second.end, 1));
+        areas.extend([(1..first.start, 3), (first, in_settings(3)), (second, in_settings(3))]);
     }
-    let mut faults = vec![Fault::Wear(random.choice([0, 2, 20, 100]).unwrap_or_default())];
+    let mut faults = vec![Fault::Wear(percent)];
     faults.extend([Fault::OneProgramPerPage, Fault::Slowest].into_iter().filter(|_| random.bool()));
     for (blocks, most) in areas {
-        let count = random.usize(..=most as usize);
+        let count = random.usize(..=most);
         for block in random.choose_multiple(blocks, count) {
             faults.push(match random.u8(..4) {
                 0 => Fault::BadBlock(block),

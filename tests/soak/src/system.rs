@@ -7,8 +7,8 @@ use stepstone_board_tests::{Entry, geometry, kernels};
 use stepstone_sim::{NandArray, NandPart};
 
 const FIRST_PARTITION: u32 = 0x6_0000;
-/// Each kernel and root has this many blocks, so that it can lose two.
-pub(crate) const BLOCKS: u32 = 4;
+/// Each kernel and root has this many blocks, so that it can lose two to defects and two to worn markers.
+pub(crate) const BLOCKS: u32 = 6;
 /// Lies between the two settings that are watched, so that they are in different pages.
 pub(crate) const FILLER: (&str, usize) = ("filler", 600);
 
