@@ -12,6 +12,7 @@ mod cutter;
 mod field;
 mod life;
 mod loader_update;
+mod markers;
 mod moment;
 mod product;
 mod shortcut;

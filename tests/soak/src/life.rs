@@ -1,5 +1,6 @@
 //! Everything that writes to the flash of a board in the field.
 
+use crate::markers::is_skipped;
 use crate::product::{self, Splash};
 use crate::system::{Allowed, System, blocks_of, save};
 use crate::{Bench, Cutter, Failure, Step};
@@ -54,7 +55,7 @@ pub fn live(bench: &mut Bench, cutter: &mut Cutter) -> Result<(), Failure> {
 }
 
 fn first_good(board: &Board, mut blocks: std::ops::Range<u32>) -> Option<u32> {
-    blocks.find(|&block| !board.nand().is_marked_bad(block))
+    blocks.find(|&block| !is_skipped(board.nand(), block, true))
 }
 
 /// A copy of the board in which a block's first page is beyond repair.

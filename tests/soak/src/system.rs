@@ -1,6 +1,7 @@
 //! The systems that are installed, and how to tell which one has booted.
 
 use crate::Failure;
+use crate::markers::is_skipped;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use stepstone_board_tests::{Entry, geometry, kernels};
@@ -98,8 +99,8 @@ pub(crate) fn root(entry: &Entry, nand: &NandArray) -> Option<System> {
     let index = entry.command_line().strip_prefix("root=/dev/mtdblock")?.split(' ').next()?.parse().ok()?;
     let (part, erased) = (nand.part(), [0xFF; 32]);
     let holds = |system: &System| {
-        let mut good =
-            blocks_of(index, geometry(part).block_size()).filter(|&block| !nand.is_marked_bad(block));
+        let mut good = blocks_of(index, geometry(part).block_size())
+            .filter(|&block| !is_skipped(nand, block, system.0 == 2));
         let mut pieces = system.root(part).chunks(geometry(part).block_size() as usize);
         let all_match = good.all(|block| {
             let mut pages = pieces

@@ -23,7 +23,8 @@ fn after_any_cut_and_another_in_recovery_a_whole_system_boots_with_whole_setting
 
 #[test]
 fn worn_chips_live_through_an_update() {
-    for seed in 0..4 {
+    // The last has a worn marker in the idle slot.
+    for seed in [0, 1, 2, 512] {
         let tally = Round { flash: Flash::Worn, seed, percent: 10 }
             .run()
             .unwrap_or_else(|why| panic!("seed {seed}: {why}"));

@@ -3,6 +3,7 @@
 use super::cuts::{Cuts, PATIENCE};
 use super::{Payload, Systems};
 use crate::Failure;
+use crate::markers::is_skipped;
 use crate::moment::explain;
 use stepstone_board_tests::{Board, geometry};
 use stepstone_shell::PROMPT;
@@ -71,19 +72,8 @@ fn root_blocks(board: &Board) -> Option<std::ops::Range<u32>> {
 /// Whether Linux finds the whole root in these blocks, and no other data. The last may be half erased.
 fn holds(board: &Board, blocks: std::ops::Range<u32>, system: &Payload, is_new: bool) -> bool {
     let (nand, part) = (board.nand(), board.nand().part());
-    let is_skipped = |block: u32| {
-        // Wear is not stored, so it takes a read to see it. What it does to a root that is there is Linux's affair.
-        if !is_new {
-            return nand.is_marked_bad(block);
-        }
-        let (mut nand, mut raw) = (nand.clone(), vec![0; part.raw_page_size()]);
-        (0..2).any(|page| {
-            nand.sense(block * part.pages_per_block() + page, &mut raw, &mut fastrand::Rng::with_seed(0));
-            raw[part.page_size() + geometry(part).marker_offset()] != 0xFF
-        })
-    };
     let (mut wanted, last) = (system.root_pages(part), blocks.end - 1);
-    let all_match = blocks.filter(|&block| !is_skipped(block)).all(|block| {
+    let all_match = blocks.filter(|&block| !is_skipped(nand, block, is_new)).all(|block| {
         (block * part.pages_per_block()..(block + 1) * part.pages_per_block()).all(|page| {
             let found = nand.page(page);
             match wanted.next() {
