@@ -39,7 +39,10 @@ pub fn live(bench: &mut Bench, cutter: &mut Cutter) -> Result<(), Failure> {
     cutter.command(board, "install kernel", Step::Install, &allowed(1..=2))?;
 
     let kernel_b = first_good(board, blocks_of(2, shape.block_size())).ok_or("slot B has no good block")?;
-    cutter.boot(&mut damaged(board, kernel_b), Step::Rollback, &allowed(1..=1))?;
+    // These kernels are so small that a doubtful block before it may still hold all of the old one.
+    let blocks = blocks_of(2, shape.block_size()).start..=kernel_b;
+    let mut without_kernel = blocks.fold(board.clone(), |board, block| damaged(&board, block));
+    cutter.boot(&mut without_kernel, Step::Rollback, &allowed(1..=1))?;
 
     // Two cuts can cost two tries, so only the first trial is sure to reach the new system.
     cutter.boot(board, Step::Trial, &allowed(2..=2))?;
