@@ -1,6 +1,7 @@
 //! A board with two slots, on a sound chip or a defective one.
 
-use crate::system::{self, BLOCKS, FILLER, System, blocks_of};
+use crate::product;
+use crate::system::{self, FILLER, System, blocks_of};
 use stepstone_board_tests::{Board, Setup, fit, geometry};
 use stepstone_sim::{Fault, NandPart, Rule};
 use stepstone_storage::partitions::settings_areas;
@@ -16,20 +17,20 @@ pub enum Flash {
     Sound(NandPart),
     /// The first block of the settings and of each partition is bad, and two more fail during the update.
     BadBlocks(NandPart),
-    /// One without defects, on a board that takes only signed kernels.
-    Signed(NandPart),
+    /// One without defects, on a board with a locked console, a trusted key and a splash.
+    Product(NandPart),
     /// Any chip, with defects drawn from the seed.
     Worn,
 }
 
 impl Flash {
-    /// Both page sizes, with and without bad blocks, and a board with a key.
+    /// Both page sizes, with and without bad blocks, and a product.
     pub const SWEPT: [Self; 5] = [
         Self::Sound(NandPart::K9F1208),
         Self::Sound(NandPart::K9F1G08),
         Self::BadBlocks(NandPart::K9F1208),
         Self::BadBlocks(NandPart::K9F1G08),
-        Self::Signed(NandPart::K9F1G08),
+        Self::Product(NandPart::K9F1G08),
     ];
 }
 
@@ -39,6 +40,7 @@ pub struct Bench {
     pub board: Board,
     /// The kernel of the update, as this board takes it.
     pub update: Vec<u8>,
+    pub(crate) is_product: bool,
 }
 
 impl Bench {
@@ -46,14 +48,15 @@ impl Bench {
     pub fn new(flash: Flash, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let (part, faults) = match flash {
-            Flash::Sound(part) | Flash::Signed(part) => (part, Vec::new()),
+            Flash::Sound(part) | Flash::Product(part) => (part, Vec::new()),
             Flash::BadBlocks(part) => (part, bad_blocks(part)),
             Flash::Worn => {
                 let part = NandPart::ALL[random.usize(..NandPart::ALL.len())];
                 (part, wear(part, &mut random))
             }
         };
-        let relaxed = if has_one_settings_block(part, &faults) { ADDING_RULES.to_vec() } else { Vec::new() };
+        let relaxed =
+            if may_keep_one_settings_block(part, &faults) { ADDING_RULES.to_vec() } else { Vec::new() };
         let mut setup = faults
             .into_iter()
             .chain([Fault::Unstable])
@@ -66,29 +69,33 @@ impl Bench {
         for (name, value) in system::settings(1) {
             setup = setup.set(name, &value);
         }
-        let is_signed = matches!(flash, Flash::Signed(_));
+        let is_product = matches!(flash, Flash::Product(_));
         let file = |system: System| {
-            if is_signed { fit::signed(&[("kernel", &system.kernel())]) } else { system.kernel() }
+            if is_product { fit::signed(&[("kernel", &system.kernel())]) } else { system.kernel() }
         };
-        if is_signed {
-            setup = setup.set("trusted_key", fit::KEY);
+        if is_product {
+            setup = product::set_up(setup);
         }
         for (slot, system) in [("a", System(1)), ("b", System(0))] {
             setup = setup.install(&format!("kernel_{slot}"), &file(system));
             setup = setup.install(&format!("root_{slot}"), system.root(part));
         }
-        Self { board: setup.start(), update: file(System(2)) }
+        Self { board: setup.start(), update: file(System(2)), is_product }
     }
 }
 
-fn has_one_settings_block(part: NandPart, faults: &[Fault]) -> bool {
-    let mut blocks = faults.iter().filter_map(|fault| match *fault {
-        Fault::BadBlock(block) | Fault::BadBlockSecondPage(block) | Fault::FailErase(block) => Some(block),
-        Fault::FailProgram(page) => Some(page / part.pages_per_block()),
-        _ => None,
-    });
-    geometry(part).has_large_pages()
-        && blocks.any(|block| block < blocks_of(0, geometry(part).block_size()).start)
+/// With large pages each copy has one block, which a defect can take, or a marker that wears.
+fn may_keep_one_settings_block(part: NandPart, faults: &[Fault]) -> bool {
+    let is_settings = |block| block < blocks_of(0, geometry(part).block_size()).start;
+    let takes_one = |fault: &Fault| match *fault {
+        Fault::BadBlock(block) | Fault::BadBlockSecondPage(block) | Fault::FailErase(block) => {
+            is_settings(block)
+        }
+        Fault::FailProgram(page) => is_settings(page / part.pages_per_block()),
+        Fault::Wear(percent) => percent > 0,
+        _ => false,
+    };
+    geometry(part).has_large_pages() && faults.iter().any(takes_one)
 }
 
 fn bad_blocks(part: NandPart) -> Vec<Fault> {
@@ -108,17 +115,19 @@ fn wear(part: NandPart, random: &mut fastrand::Rng) -> Vec<Fault> {
     let geometry = geometry(part);
     let [first, second] =
         settings_areas(geometry).map(|area| geometry.block_at(area.start).0..geometry.block_at(area.end).0);
-    let mut areas: Vec<_> =
-        (0..4).map(|index| (blocks_of(index, geometry.block_size()), BLOCKS - 2)).collect();
-    if !geometry.has_large_pages() {
-        areas.extend([(1..first.start, 3), (first, 3), (second, 3)]);
+    let mut areas: Vec<_> = (0..4).map(|index| (blocks_of(index, geometry.block_size()), 2)).collect();
+    let percent = random.choice([0, 2, 20, 100]).unwrap_or_default();
+    // Each erase may leave a worn marker, and the settings are erased often. So heavy wear is their only defect.
+    let in_settings = |most| if percent > 2 { 0 } else { most };
+    if geometry.has_large_pages() {
+        areas.push((first.start..second.end, in_settings(1)));
     } else {
-        areas.push((first.start..second.end, 1));
+        areas.extend([(1..first.start, 3), (first, in_settings(3)), (second, in_settings(3))]);
     }
-    let mut faults = vec![Fault::Wear(random.choice([0, 2, 20, 100]).unwrap_or_default())];
+    let mut faults = vec![Fault::Wear(percent)];
     faults.extend([Fault::OneProgramPerPage, Fault::Slowest].into_iter().filter(|_| random.bool()));
     for (blocks, most) in areas {
-        let count = random.usize(..=most as usize);
+        let count = random.usize(..=most);
         for block in random.choose_multiple(blocks, count) {
             faults.push(match random.u8(..4) {
                 0 => Fault::BadBlock(block),

@@ -1,14 +1,15 @@
 //! The systems that are installed, and how to tell which one has booted.
 
 use crate::Failure;
+use crate::markers::is_skipped;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use stepstone_board_tests::{Entry, geometry, kernels};
 use stepstone_sim::{NandArray, NandPart};
 
 const FIRST_PARTITION: u32 = 0x6_0000;
-/// Each kernel and root has this many blocks, so that it can lose two.
-pub(crate) const BLOCKS: u32 = 4;
+/// Each kernel and root has this many blocks, so that it can lose two to defects and two to worn markers.
+pub(crate) const BLOCKS: u32 = 6;
 /// Lies between the two settings that are watched, so that they are in different pages.
 pub(crate) const FILLER: (&str, usize) = ("filler", 600);
 
@@ -46,12 +47,17 @@ pub(crate) fn settings(generation: u32) -> [(&'static str, String); 2] {
     ]
 }
 
+/// The command that saves a generation of the settings.
+pub(crate) fn save(generation: u32) -> String {
+    settings(generation).map(|(name, value)| format!("setenv {name} {value}; ")).concat() + "saveenv"
+}
+
 /// Four small partitions, so that erasing them is quick: `kernel_a`, `root_a`, `kernel_b`, `root_b`. The full
-/// loader comes after them.
+/// loader and the splash come after them.
 pub(crate) fn mtdparts(block_size: u32) -> String {
     let size = BLOCKS * block_size;
     format!(
-        "nand:{size}@{FIRST_PARTITION}(kernel_a),{size}(root_a),{size}(kernel_b),{size}(root_b),1m(loader_slots)"
+        "nand:{size}@{FIRST_PARTITION}(kernel_a),{size}(root_a),{size}(kernel_b),{size}(root_b),1m(loader_slots),256k(splash)"
     )
 }
 
@@ -93,8 +99,8 @@ pub(crate) fn root(entry: &Entry, nand: &NandArray) -> Option<System> {
     let index = entry.command_line().strip_prefix("root=/dev/mtdblock")?.split(' ').next()?.parse().ok()?;
     let (part, erased) = (nand.part(), [0xFF; 32]);
     let holds = |system: &System| {
-        let mut good =
-            blocks_of(index, geometry(part).block_size()).filter(|&block| !nand.is_marked_bad(block));
+        let mut good = blocks_of(index, geometry(part).block_size())
+            .filter(|&block| !is_skipped(nand, block, system.0 == 2));
         let mut pieces = system.root(part).chunks(geometry(part).block_size() as usize);
         let all_match = good.all(|block| {
             let mut pages = pieces

@@ -7,13 +7,15 @@ const PART: NandPart = NandPart::K9F1208;
 
 #[test]
 fn after_any_cut_and_another_in_recovery_a_whole_system_boots_with_whole_settings() {
-    // A board with a key goes through the full loader at every boot, which is slow to simulate.
-    let percent = |flash| if matches!(flash, Flash::Signed(_)) { 8 } else { 40 };
+    // A product goes through the full loader at every boot, which is slow to simulate.
+    let percent = |flash| if matches!(flash, Flash::Product(_)) { 8 } else { 40 };
     let rounds =
         Flash::SWEPT.into_iter().zip(1..).map(|(flash, seed)| Round { flash, seed, percent: percent(flash) });
     let cuts: Vec<_> =
         rounds.flat_map(|round| round.run().unwrap_or_else(|why| panic!("{round:?}: {why}"))).collect();
-    for step in [Step::Save, Step::Repair, Step::Install, Step::Trial, Step::Confirm, Step::Rollback] {
+    for step in
+        [Step::Save, Step::Repair, Step::Splash, Step::Install, Step::Trial, Step::Confirm, Step::Rollback]
+    {
         assert!(cuts.iter().any(|(cut, _)| *cut == step), "no cut in {step:?}");
     }
     assert!(cuts.iter().map(|(_, [_, in_recovery])| in_recovery).sum::<u64>() > 20);
@@ -21,7 +23,8 @@ fn after_any_cut_and_another_in_recovery_a_whole_system_boots_with_whole_setting
 
 #[test]
 fn worn_chips_live_through_an_update() {
-    for seed in 0..4 {
+    // The last has a worn marker in the idle slot.
+    for seed in [0, 1, 2, 512] {
         let tally = Round { flash: Flash::Worn, seed, percent: 10 }
             .run()
             .unwrap_or_else(|why| panic!("seed {seed}: {why}"));
@@ -59,4 +62,16 @@ fn activating_a_slot_before_its_root_is_written_is_caught() {
     );
     let why = objection(&line, Step::Install, 1..=2);
     assert!(why.contains("the root is not whole"), "{why}");
+}
+
+#[test]
+fn a_product_that_loses_its_lock_or_its_splash_is_caught() {
+    for (name, objection) in [("bootstopkeysha256", "does not boot"), ("panel", "the splash is None")] {
+        let mut bench = Bench::new(Flash::Product(NandPart::K9F1G08), 1);
+        let (mut cutter, board) = (Cutter::new(&bench, 1, 0), &mut bench.board);
+        cutter.open_prompt(board);
+        board.command(&format!("setenv {name}; saveenv"));
+        let why = cutter.boot(board, Step::Save, &Allowed { systems: 1..=1, settings: 1..=1 }).unwrap_err();
+        assert!(why.contains(objection), "{why}");
+    }
 }

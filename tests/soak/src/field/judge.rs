@@ -1,8 +1,10 @@
 //! What a board boots, judged from outside: by the bytes in RAM, and the root that the command line names.
 
-use super::cuts::{Cuts, PATIENCE, explain};
+use super::cuts::{Cuts, PATIENCE};
 use super::{Payload, Systems};
 use crate::Failure;
+use crate::markers::is_skipped;
+use crate::moment::explain;
 use stepstone_board_tests::{Board, geometry};
 use stepstone_shell::PROMPT;
 use stepstone_sim::{Stop, Until};
@@ -11,6 +13,8 @@ use stepstone_storage::partitions::Table;
 const STARTING: &str = "Starting Linux at ";
 /// Where the loader puts the ATAGs, and how far they may go.
 const TAGS: (u32, usize) = (0x3000_0100, 2048);
+/// Where the Image within the reference zImage starts.
+const UNPACKED_ENTRY: u32 = 0x3000_8000;
 
 /// How a boot may end. Linux starting on anything else is a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +34,8 @@ pub(super) fn entry_address(mut board: Board) -> Result<u32, Failure> {
     line.get(..8).and_then(|word| u32::from_str_radix(word, 16).ok()).ok_or(format!("no address in `{line}`"))
 }
 
-/// Switches a board off and on, and runs it as far as the kernel's first instruction, at `entry`.
+/// Switches a board off and on, and runs it as far as the kernel's first instruction. That is at `entry`,
+/// unless the kernel was taken out of its zImage.
 pub(super) fn boot(
     board: &mut Board,
     systems: &Systems,
@@ -40,10 +45,10 @@ pub(super) fn boot(
     board.power_cycle();
     board.set_baud(None);
     board.take_output();
-    if cuts.run_to(board, Until::after(PATIENCE).pc(entry).text(PROMPT))? != Stop::Pc(entry) {
-        return Ok(Outcome::Prompt);
-    }
-    let kernel = systems.iter().position(|system| board.memory(entry, system.code.len()) == system.code);
+    let until = Until::after(PATIENCE).pc(entry).pc(UNPACKED_ENTRY).text(PROMPT);
+    let Stop::Pc(entered) = cuts.run_to(board, until)? else { return Ok(Outcome::Prompt) };
+    let runs = |code: &Vec<u8>| board.memory(entered, code.len()) == *code;
+    let kernel = systems.iter().position(|system| runs(&system.code) || system.unpacked.iter().any(runs));
     let blocks = root_blocks(board).ok_or_else(|| explain(board, "the command line names no root"))?;
     match (kernel, (0..2).find(|&version| holds(board, blocks.clone(), &systems[version], version == 1))) {
         (None, _) => Err(explain(board, "a corrupt kernel starts")),
@@ -67,19 +72,8 @@ fn root_blocks(board: &Board) -> Option<std::ops::Range<u32>> {
 /// Whether Linux finds the whole root in these blocks, and no other data. The last may be half erased.
 fn holds(board: &Board, blocks: std::ops::Range<u32>, system: &Payload, is_new: bool) -> bool {
     let (nand, part) = (board.nand(), board.nand().part());
-    let is_skipped = |block: u32| {
-        // Wear is not stored, so it takes a read to see it. What it does to a root that is there is Linux's affair.
-        if !is_new {
-            return nand.is_marked_bad(block);
-        }
-        let (mut nand, mut raw) = (nand.clone(), vec![0; part.raw_page_size()]);
-        (0..2).any(|page| {
-            nand.sense(block * part.pages_per_block() + page, &mut raw, &mut fastrand::Rng::with_seed(0));
-            raw[part.page_size() + geometry(part).marker_offset()] != 0xFF
-        })
-    };
     let (mut wanted, last) = (system.root_pages(part), blocks.end - 1);
-    let all_match = blocks.filter(|&block| !is_skipped(block)).all(|block| {
+    let all_match = blocks.filter(|&block| !is_skipped(nand, block, is_new)).all(|block| {
         (block * part.pages_per_block()..(block + 1) * part.pages_per_block()).all(|page| {
             let found = nand.page(page);
             match wanted.next() {
