@@ -189,10 +189,13 @@ impl<'a> Choice<'a> {
             let own = self.own_index.map_or(Ok(self.table), Err);
             let fault = command_line::fault(current, root, place, own)
                 .filter(|_| kernel.is_none_or(|k| !k.has_initrd));
-            self.review
-                .remarks
-                .extend(fault.map(|fault| Remark::Bootargs { fault, line: line.as_str().into() }));
-        } else if current != line {
+            let Some(fault) = fault else { return };
+            if !self.may_choose || self.settings.get(chosen::OLD_BOOTARGS) != Some(current) {
+                return self.review.remarks.push(Remark::Bootargs { fault, line: line.as_str().into() });
+            }
+            self.review.open(BOOTARGS, current);
+        }
+        if current != line {
             match self.slot {
                 Some(slot) if !is_alone => self.review.choose(chosen::slot_bootargs(slot), None, &line),
                 _ => {

@@ -76,7 +76,7 @@ pub(crate) fn fault(
     if let Some(volume) = &root.volume {
         let offset = named.options.split(',').nth(1).and_then(decimal).filter(|&offset| offset != 0);
         if offset.unwrap_or(place.usual_header_offset) != volume.header_offset {
-            return Some("has not the image's header offset in ubi.mtd=");
+            return Some("lacks the image's header offset in ubi.mtd=");
         }
         let name = last("root=ubi").map(|name| split_once(name, b':').map(|(_, name)| name));
         if name.is_none_or(|name| name.is_some_and(|name| name != volume.name && !volume.name.is_empty())) {
@@ -87,7 +87,7 @@ pub(crate) fn fault(
         |name: &str| name == root.system.linux_name() || (name, root.system) == ("yaffs", FileSystem::Yaffs2);
     let needs_type = matches!(root.system, FileSystem::Jffs2 | FileSystem::Ubi);
     if !last("rootfstype=").map_or(!needs_type, |names| names.split(',').any(is_its_type)) {
-        return Some("has not its rootfstype=");
+        return Some("lacks the right rootfstype=");
     }
     let lacks_linuxrc = root.top.is_some_and(|top| !top.has_linuxrc);
     (lacks_linuxrc && last("init=") == Some("/linuxrc")).then_some("starts a /linuxrc that it lacks")

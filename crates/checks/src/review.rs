@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use stepstone_formats::image::FileSystem;
 use stepstone_nand::Chip;
 use stepstone_nand::ecc::Order;
+use stepstone_storage::settings::chosen::Choosable;
 use stepstone_storage::settings::{self, Settings};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
@@ -46,6 +47,11 @@ impl Review {
     pub(crate) fn choose(&mut self, name: &'static str, record: Option<&'static str>, value: &str) {
         self.changes.extend([Some(name), record].into_iter().flatten().map(|name| (name, value.into())));
         self.remarks.push(Remark::Chosen { name, value: value.into() });
+    }
+
+    /// Makes a setting's `value` count as a chosen one.
+    pub(crate) fn open(&mut self, setting: Choosable, value: &str) {
+        self.changes.push((setting.record, value.into()));
     }
 
     pub(crate) fn forget(&mut self, names: impl IntoIterator<Item = &'static str>) {

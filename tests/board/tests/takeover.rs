@@ -241,3 +241,21 @@ fn linux_finds_ethaddr_in_the_dm9000() {
     };
     assert_eq!(ADDRESS_REGISTERS.map(read).collect::<Vec<_>>(), [2, 0x12, 0x34, 0x56, 0x78, 0x9A]);
 }
+
+#[test]
+fn an_old_command_line_stays_until_a_new_root_needs_another() {
+    let root = stepstone_board_tests::roots::jffs2(8192);
+    for (line, stays) in
+        [("root=/dev/mtdblock3 mini2440=1tb", false), ("root=/dev/mtdblock3 rootfstype=jffs2 x", true)]
+    {
+        let old = system(0x6_0000, &kernel(), 0x56_0000, with_uboot(&[("bootargs", line)]));
+        let mut board = start(Setup::new(PART), &old);
+        board.stop_at_prompt();
+        board.install("root", &root);
+        board.restart();
+        assert_eq!(board.command("echo $old_bootargs").trim(), line);
+        let command_line = board.boot("boot").command_line();
+        assert!(command_line.contains("rootfstype=jffs2"), "{command_line}");
+        assert_eq!(command_line.starts_with(line), stays, "{command_line}");
+    }
+}

@@ -60,7 +60,7 @@ fn the_readmes_update_comes_up_in_slot_b_and_is_confirmed() {
     let line =
         readme.command_lines().find_map(|line| line.strip_prefix("echo '")?.split_once('\'')).unwrap().0;
     let mut board = on_the_network();
-    board.confirm("slot layout");
+    board.command("slot layout");
     board.type_line(line);
     assert!(system::wait_for_shell(&mut board).contains("Slot B is confirmed"));
 }

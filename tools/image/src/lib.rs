@@ -114,3 +114,9 @@ impl From<settings::Error> for Error {
         Self::Settings(error)
     }
 }
+
+/// For flash without settings of ours: changes the defaults to the layout and the settings of the loader that wrote it.
+pub fn take_over(chip: &mut dyn stepstone_nand::Chip, settings: &mut stepstone_storage::settings::Settings) {
+    // No `bootcmd` is run here, so any will do.
+    stepstone_storage::takeover::examine(chip, settings, &|_| true, &|_| true);
+}

@@ -21,7 +21,7 @@ use stepstone_storage::install::FileSystem;
 use stepstone_storage::loader;
 use stepstone_storage::partitions::{Role, Table, default_mtdparts};
 use stepstone_storage::settings::{self, Settings};
-use stepstone_storage::{stored_kernel, takeover};
+use stepstone_storage::stored_kernel;
 
 /// A backup, taken apart.
 pub(crate) struct Backup {
@@ -53,8 +53,7 @@ impl Backup {
         let mut settings = Box::<Settings>::default();
         let has_settings = settings::load(&mut file, &mut settings).current.is_some();
         if !has_settings {
-            // Another loader's partitions may start elsewhere than ours. Its `bootcmd` is of no interest here.
-            takeover::examine(&mut file, &mut settings, &|_| true, &|_| true);
+            stepstone_image::take_over(&mut file, &mut settings);
         }
         let table = Table::of(&settings, geometry);
         // A board whose `mtdparts` is broken is still worth restoring.

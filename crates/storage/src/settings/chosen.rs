@@ -22,6 +22,9 @@ pub const MACHID: Choosable = Choosable { name: "machid", record: "chosen_machid
 /// The command line, which the root tells.
 pub const BOOTARGS: Choosable = Choosable { name: "bootargs", record: "chosen_bootargs" };
 
+/// Holds the `bootargs` that were taken over. They were set for the old root, so they may give way to a new one.
+pub const OLD_BOOTARGS: &str = "old_bootargs";
+
 impl Choosable {
     /// All of them.
     pub const ALL: [Self; 3] = [NAND_ECC, MACHID, BOOTARGS];

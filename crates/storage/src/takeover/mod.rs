@@ -32,7 +32,9 @@ pub use hazard::{Hazard, hazard};
 use crate::boards::MINI2440;
 use crate::partitions::{FIXED_END, Table};
 use crate::settings::Settings;
+use crate::settings::chosen::{BOOTARGS, OLD_BOOTARGS};
 use contents::Kernel;
+use stepstone_formats::linux::COMMAND_LINE_MAX;
 use stepstone_formats::program;
 use stepstone_nand::{Chip, PageBuffer};
 
@@ -61,6 +63,10 @@ pub fn examine(
     factory::recognise(chip, settings, origin, kernel);
     let new_layout = layout::choose(chip, settings, origin, kernel) || settings.get("board").is_some();
     let has_shell = Table::of(settings, chip.geometry()).is_ok_and(|table| has_full_loader(&table));
+    if let (Some(_), Some(line)) = (origin, settings.get(BOOTARGS.name)) {
+        let line = heapless::String::<COMMAND_LINE_MAX>::try_from(line).unwrap_or_default();
+        settings.set_if_room(OLD_BOOTARGS, &line);
+    }
     bootcmd::adopt(settings, origin, is_command, has_shell);
     Found { origin, new_layout }.noted_in(settings)
 }

@@ -70,6 +70,9 @@ impl Nand {
         let geometry = chip.geometry();
         let mut settings = Settings::new();
         let loaded = settings::load(chip, &mut settings);
+        if loaded.current.is_none() {
+            stepstone_image::take_over(chip, &mut settings);
+        }
         let table = Table::of(&settings, geometry).or_else(|error| {
             problems.push(format!("{}; the default partitions are shown", Shown(error)));
             Table::parse(default_mtdparts(geometry), geometry).map_err(Shown)

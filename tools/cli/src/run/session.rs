@@ -28,8 +28,9 @@ const SLICE: Duration = Duration::from_millis(4);
 const PIPE_PATIENCE: Duration = Duration::from_millis(200);
 /// How much input may wait on the line.
 const BACKLOG: usize = 1 << 20;
-/// A program that has polled a silent console for this long is taken to be at its prompt.
-const SETTLED: Duration = Duration::from_millis(100);
+/// A program that has polled a silent console for this long is taken to be at its prompt. In the middle of a
+/// transfer, U-Boot counts its polls for about a second.
+const SETTLED: Duration = Duration::from_secs(2);
 /// It then runs for only this much of each slice.
 const DOZING_SHARE: Duration = Duration::from_micros(50);
 /// Without a limit, a wait for `--until` or for a computation's end is given up after this many times `--quiet`.
