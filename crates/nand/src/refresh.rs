@@ -22,6 +22,9 @@ pub const BYTES_PER_REFRESH: u32 = 256 << 10;
 /// A block is refreshed at most so often between installs, which bounds the wear.
 pub const REFRESHES_PER_BLOCK: u32 = 1000;
 
+/// How often a block must give the same data to overrule its stand-in.
+const AGREEING_READS: u32 = 16;
+
 /// What a refresh did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Refreshed {
@@ -128,6 +131,18 @@ impl Refresher<'_> {
         let Some(mut contents) = stand_in::examine(self.chip, at, self.order) else {
             return self.leave(Left::WornOut);
         };
+        // A block whose erase was cut short reads differently each time, and the ECC repairs some of those readings
+        // wrongly. So a stand-in is replaced by other data only if that is read again and again.
+        let mut own = stand_ins.iter().filter(|found| found.place.home == home);
+        let was_cut = own.clone().next().is_some();
+        if was_cut && !own.any(|found| found.contents.crc == contents.crc) {
+            for _ in 0..AGREEING_READS {
+                if stand_in::examine(self.chip, at, self.order).is_none_or(|again| again.crc != contents.crc)
+                {
+                    return self.leave(Left::ForLater);
+                }
+            }
+        }
         let is_home_writable = self.is_writable(home);
         let mut old = None;
         for found in stand_ins.iter().rev() {
@@ -184,9 +199,11 @@ impl Refresher<'_> {
                 && self.is_writable(to)
                 && (is_stand_in(self.chip, to).ok()? || is_unused(self.chip, to).ok()?);
             if is_free && self.copy(at, to, contents, is_for_good) {
-                // The same data has worked here, so the others were to blame.
-                for &block in &failed {
-                    let _ = mark_bad(self.chip, block);
+                // The same data has worked here, so the others were to blame, unless a cut has unsettled the source.
+                if in_use.is_empty() {
+                    for &block in &failed {
+                        let _ = mark_bad(self.chip, block);
+                    }
                 }
                 return Some(Some(to));
             } else if is_free && self.is_writable(to) {

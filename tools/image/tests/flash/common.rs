@@ -22,6 +22,9 @@ pub struct TestChip {
     pub failing_programs: BTreeSet<Page>,
     /// Data bits that read as 1 whatever is programmed: a byte's offset and a mask.
     pub stuck: Vec<(u32, u8)>,
+    /// Data bits that read at random until their block is erased, in the same form.
+    pub unsettled: Vec<(u32, u8)>,
+    fetching: Page,
     /// Erases and programs so far.
     pub operations: usize,
     /// The operation that the power fails in, and how many in 256 of its bits have changed by then.
@@ -41,6 +44,8 @@ impl TestChip {
             failing_erases: BTreeSet::new(),
             failing_programs: BTreeSet::new(),
             stuck: Vec::new(),
+            unsettled: Vec::new(),
+            fetching: Page(0),
             operations: 0,
             cut: None,
             random: fastrand::Rng::with_seed(1),
@@ -122,11 +127,17 @@ impl Chip for TestChip {
 
     fn start_read(&mut self, page: Page) -> Result<(), Error> {
         self.powered()?;
+        self.fetching = page;
         self.image.start_read(page)
     }
 
     fn finish_read(&mut self, buffer: &mut PageBuffer) -> Result<(), Error> {
-        self.image.finish_read(buffer)
+        self.image.finish_read(buffer)?;
+        let geometry = self.geometry();
+        for &(at, mask) in self.unsettled.iter().filter(|(at, _)| geometry.page_at(*at) == self.fetching) {
+            buffer.data_mut(geometry)[at as usize % geometry.page_size()] ^= mask & self.random.u8(..);
+        }
+        Ok(())
     }
 
     fn read_marker(&mut self, page: Page) -> Result<u8, Error> {
@@ -168,6 +179,8 @@ impl Chip for TestChip {
         if share == 256 {
             pages.iter().for_each(|page| _ = self.programmed.remove(page));
             self.image.erase(block)?;
+            let geometry = self.geometry();
+            self.unsettled.retain(|&(at, _)| geometry.block_at(at) != block);
         } else {
             for page in pages {
                 let risen: Vec<u8> =

@@ -60,6 +60,14 @@ impl Stored {
         nand::refresh(&mut self.chip, &reading, self.range.end)
     }
 
+    /// Like `boot`, for flash that reads differently each time: only the checksum shows what was read.
+    #[track_caller]
+    fn boot_by_checksum(&mut self) {
+        let (found, reading) = stored_kernel::examine(&mut self.chip, self.range.clone());
+        found.expect("the kernel is read");
+        nand::refresh(&mut self.chip, &reading, self.range.end);
+    }
+
     #[track_caller]
     fn assert_boots_without_writing(&mut self) {
         let operations = self.chip.operations;
@@ -77,6 +85,35 @@ fn each(mut check: impl FnMut(Stored, bool)) {
 fn refresh_blindly(chip: &mut TestChip, range: &Range<u32>) {
     let reading = stored_kernel::examine(chip, range.clone()).1;
     nand::refresh(chip, &reading, range.end);
+}
+
+#[test]
+fn a_block_whose_erase_was_cut_never_spoils_its_stand_in_or_costs_a_good_block() {
+    let mut stored = Stored::new(Geometry::K9F1208, true);
+    stored.flip(0, 700);
+    let (home, free) = (stored.block(0), stored.block(3));
+    let mut with_stand_in = None;
+    stored.chip.for_each_cut(
+        |chip| refresh_blindly(chip, &stored.range),
+        |chip| {
+            let pages = |block| Geometry::K9F1208.pages_of(block);
+            let is_whole = |block| pages(block).all(|page| chip.programmed.contains(&page));
+            if is_whole(free) && pages(home).all(|page| chip.image.page(page) == stored.chip.image.page(page))
+            {
+                with_stand_in = Some(chip);
+            }
+        },
+    );
+    stored.chip = with_stand_in.unwrap();
+    // With the flipped bit, these make one, two or three wrong bits in a step.
+    stored.chip.unsettled.push((START + 720, 0x03));
+    for _ in 0..50 {
+        // Each read draws the cells anew.
+        _ = stored_kernel::check(&mut stored.chip, stored.range.clone());
+        let mut stored = stored.clone();
+        (0..3).for_each(|_| stored.boot_by_checksum());
+        assert_eq!(stored.chip.bad_blocks(), []);
+    }
 }
 
 #[test]
