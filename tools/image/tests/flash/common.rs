@@ -201,6 +201,8 @@ pub fn noise(seed: u64, length: usize) -> Vec<u8> {
 pub fn zimage(seed: u64, length: usize) -> Vec<u8> {
     let mut file = noise(seed, length);
     let header = [0x016F_2818, 0, length as u32].map(u32::to_le_bytes);
+    // Like a real one, it has no letter where the first name of the settings would start.
+    file[5] = 0;
     file[0x24..0x30].copy_from_slice(header.as_flattened());
     file
 }
