@@ -43,6 +43,6 @@ pub use retire::{FAILURES_IN_A_ROW, mark_bad};
 pub use stepstone_io::FlashError as Error;
 pub use stored::{FlipFinder, Judgement, Reading};
 pub use survey::Protection;
-pub use verify::reads_back;
+pub use verify::{is_steady, reads_back};
 pub use walk::{Route, StandIn, Walk};
 pub use write::{Method, Writer, YAFFS2_CHUNK, yaffs2_tags};

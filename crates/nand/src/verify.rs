@@ -2,8 +2,13 @@
 //!
 //! The two are compared bit by bit, so the answer says something about the cells, whatever the data is.
 
+use crate::blank::is_blank;
 use crate::ecc::{Order, Step};
-use crate::{Geometry, PageBuffer};
+use crate::{Chip, Error, Geometry, Page, PageBuffer};
+use core::ops::Range;
+
+/// A cell that is between its two states reads the same this often in one case out of 32.
+const STEADY_READS: u32 = 6;
 
 /// Whether `found` is `wanted`, give or take what an ECC in `order` repairs and the data sheets allow.
 pub fn reads_back(wanted: &PageBuffer, found: &PageBuffer, geometry: Geometry, order: Order) -> bool {
@@ -17,6 +22,25 @@ pub fn reads_back(wanted: &PageBuffer, found: &PageBuffer, geometry: Geometry, o
             let in_data = differing_bits(&wanted.data_words[step.words()], &found.data_words[step.words()]);
             in_code.count_ones() + in_data <= 1
         })
+}
+
+/// Whether the pages in `range`, up to the first blank one, read the same every time. One whose programming was cut
+/// short near its end does not, and may be readable now and not at the next boot.
+pub fn is_steady(chip: &mut dyn Chip, range: Range<u32>) -> Result<bool, Error> {
+    let (geometry, mut first, mut again) = (chip.geometry(), PageBuffer::erased(), PageBuffer::erased());
+    for page in (geometry.page_at(range.start).0..geometry.page_at(range.end).0).map(Page) {
+        chip.read_raw(page, &mut first)?;
+        if is_blank(&first, geometry, 0) {
+            break;
+        }
+        for _ in 1..STEADY_READS {
+            chip.read_raw(page, &mut again)?;
+            if first.spare_words != again.spare_words || !has_same_data(&first, &again, geometry) {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 pub(crate) fn has_same_data(wanted: &PageBuffer, found: &PageBuffer, geometry: Geometry) -> bool {

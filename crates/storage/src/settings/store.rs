@@ -10,6 +10,9 @@
 //! | 2 | being written | new, serial 8 | new |
 //! | after | new, serial 9 | new, serial 8 | new |
 //!
+//! A cut at the very end of a step can leave a copy that counts, but that reads only now and then. The next save
+//! replaces that one first.
+//!
 //! When one copy has no good block left, saves are added to the other's block, page after page, without
 //! erasing it. The last sound one counts. The same goes while another loader's device tree or kernel is in the
 //! second copy's place.
@@ -242,7 +245,8 @@ fn save_changed(
     change: &mut dyn FnMut(&mut Settings) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let settings = &mut Settings::new();
-    let loaded = load(chip, settings);
+    let mut loaded = load(chip, settings);
+    loaded.current = steady_rival(chip, loaded).or(loaded.current);
     change(settings)?;
     let order = settings.ecc_order()?;
     let length = settings.seal(stays_worn || (loaded.stays_worn && loaded.is_worn()));
@@ -289,6 +293,17 @@ fn save_changed(
         Err(WriteError::NoRoom(_)) => Err(Error::NoGoodBlock),
         outcome => Ok(outcome?),
     }
+}
+
+/// The copy that does not count, if it is whole and the one that counts cannot be relied on during a save.
+#[inline(never)]
+fn steady_rival(chip: &mut dyn Chip, loaded: Loaded) -> Option<usize> {
+    let (current, blocks) = (loaded.current.filter(|_| loaded.doubtful.is_none())?, good_blocks(chip).ok()?);
+    let start = chip.geometry().block_offset(blocks[current]?);
+    if nand::is_steady(chip, start..start + SIZE as u32).ok()? {
+        return None;
+    }
+    serial(read_block(chip, blocks[1 - current]?, None, &mut Settings::new())).map(|_| 1 - current)
 }
 
 /// The areas of the two copies. One that is occupied is given as empty.

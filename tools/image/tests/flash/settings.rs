@@ -291,3 +291,20 @@ fn settings_that_hold_a_kernels_magic_number_are_still_settings() {
         assert_eq!(found.get("a"), saved.get("a"));
     }
 }
+
+#[test]
+fn a_save_does_not_rely_on_a_copy_that_an_earlier_cut_left_only_just_readable() {
+    for geometry in BOTH_PAGE_SIZES {
+        let mut chip = saved(geometry, 0);
+        let current = settings::load(&mut chip, &mut Settings::new()).current.unwrap();
+        chip.unsettled.push((settings_areas(geometry)[current].start + 20, 0x0F));
+        for _ in 0..20 {
+            // Each read draws the cells anew.
+            chip.settings();
+            let save = |chip: &mut TestChip| _ = settings::save(chip, &generation(geometry, 2, 0));
+            chip.for_each_cut(save, |mut chip| {
+                (0..10).for_each(|_| assert!(matches!(chip.settings().decimal("z"), Some(1 | 2))));
+            });
+        }
+    }
+}
