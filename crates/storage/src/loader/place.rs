@@ -1,11 +1,10 @@
 //! The loader slots' place: a partition of their own, or the end of the kernel's.
 
-use crate::install::FileSystem;
 use crate::partitions::{Area, Role, Table};
 use crate::slots::Slot;
 use core::ops::Range;
 use stepstone_formats::image::uimage::{self, Header};
-use stepstone_formats::image::zimage;
+use stepstone_formats::image::{FileSystem, zimage};
 use stepstone_formats::program::loader::Label;
 use stepstone_io::source::Source;
 use stepstone_nand::{self as nand, Chip, Page, PageBuffer, Reader};

@@ -2,15 +2,11 @@
 //!
 //! Pages are read as they are, since not every old loader wrote ECC, or wrote it as we know it.
 
-use crate::install::FileSystem;
 use crate::partitions::FIXED_END;
 use core::ops::Range;
-use stepstone_formats::image::{uimage, zimage};
+use stepstone_formats::image::{FileSystem, uimage, zimage};
 use stepstone_nand::{self as nand, Chip, PageBuffer};
 use zerocopy::IntoBytes;
-
-/// How the images start that [`FileSystem`] need not know: cramfs and squashfs.
-const READ_ONLY: [u32; 2] = [0x28CD_3D45, u32::from_le_bytes(*b"hsqs")];
 
 /// The words of a page's spare bytes that no loader's ECC or bad-block marker uses, on either page size.
 /// YAFFS keeps its tags there, and JFFS2 its mark for a clean block.
@@ -49,9 +45,7 @@ pub(super) fn data(page: &PageBuffer) -> &[u8] {
 /// Whether the page was written by a file system, or from the image of one.
 pub(super) fn is_file_system(page: &PageBuffer) -> bool {
     let tag_bits: u32 = page.spare_words[FREE_SPARE_WORDS].iter().map(|word| word.count_zeros()).sum();
-    tag_bits > STRAY_BITS
-        || READ_ONLY.contains(&page.data_words[0])
-        || FileSystem::of(data(page)) != FileSystem::Other
+    tag_bits > STRAY_BITS || FileSystem::of(data(page)) != FileSystem::Other
 }
 
 /// Whether a partition that started at `start` would open with a file system. The makers' U-Boots leave the first
@@ -68,6 +62,8 @@ pub(super) fn first_file_system(chip: &mut dyn Chip, range: Range<u32>) -> Optio
     for place in (start..range.end).step_by(step as usize) {
         let page = &mut PageBuffer::erased();
         if read_head(chip, place..place + step, page) {
+            // On small pages, a refreshed block has its label where a file system has its tags.
+            nand::remove_label(page, chip.geometry());
             if is_file_system(page) {
                 return Some(start);
             }

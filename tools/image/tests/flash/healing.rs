@@ -5,8 +5,8 @@ use std::ops::Range;
 use stepstone_formats::image::uimage::Header;
 use stepstone_io::source::Source;
 use stepstone_nand::{self as nand, Block, Chip, Geometry, Left, Page, Reader, Refreshed, Writer};
-use stepstone_storage::partitions::loader_area;
-use stepstone_storage::{settings, stored_kernel};
+use stepstone_storage::partitions::{Table, loader_area};
+use stepstone_storage::{settings, stored_kernel, takeover};
 
 const START: u32 = 0x6_0000;
 
@@ -349,4 +349,15 @@ fn ten_thousand_boots_with_a_new_flip_before_each_all_find_the_kernel_and_the_se
         }
         assert!(refreshed > 500, "{refreshed}");
     }
+}
+
+#[test]
+fn a_refreshed_block_is_not_taken_for_a_file_system() {
+    each(|mut stored, _| {
+        stored.flip(0, 700);
+        assert_eq!(stored.boot().blocks, 1);
+        let settings = stored.chip.settings();
+        let area = Table::of(&settings, stored.chip.geometry()).unwrap().find("kernel").unwrap();
+        assert_eq!(takeover::hazard(&mut stored.chip, &settings, area, area.size()), None);
+    });
 }
