@@ -6,10 +6,12 @@ use crate::commands::watch::watched;
 use crate::commands::{Args, Failure};
 use crate::{errors, print, println};
 use core::ops::Range;
+use stepstone_formats::image::{self, Kind};
 use stepstone_nand::wear;
 use stepstone_nand::{self as nand, Chip, Condition, PageBuffer};
 use stepstone_storage::partitions::{Area, Role, Table, default_mtdparts};
 use stepstone_storage::settings::{self, Settings};
+use stepstone_storage::stored_kernel;
 
 errors! {
     enum Error {
@@ -77,14 +79,15 @@ pub fn health(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if sound { Ok(()) } else { Err(Error::DataLost.into()) }
 }
 
-/// Reads the kernel in `area` through, says what it is, and returns whether it is sound.
+/// Reads the kernel in `area` through, says what it is, and returns whether it is sound or absent.
 pub fn describe_kernel(chip: &mut dyn Chip, area: Area) -> bool {
-    let found = stepstone_storage::stored_kernel::check(chip, area.range());
+    let found = stored_kernel::check(chip, area.range());
     match found {
         Ok((kind, length)) => println!("  kernel: {} of {} bytes", kind.name(), length),
         Err(error) => println!("  no kernel: {}", error),
     }
-    found.is_ok()
+    // The full loader may have borrowed the end of a partition that has no kernel yet.
+    matches!(found, Ok(_) | Err(stored_kernel::Error::Image(image::Error::NotAKernel(Kind::Blank))))
 }
 
 /// Prints the page that holds `offset` as it is, without ECC.

@@ -203,3 +203,8 @@ fn the_self_test_reports_a_worn_kernel_and_writes_nothing() {
     board.take_flash_log();
     assert!(board.command("selftest").contains("Repaired 1 flipped bits") && board.flash_log().is_empty());
 }
+
+#[test]
+fn a_board_that_has_no_kernel_yet_is_healthy() {
+    assert!(Setup::default().prompt().command("nand health kernel").contains("it is blank"));
+}
