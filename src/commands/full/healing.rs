@@ -40,6 +40,8 @@ pub fn refresh_slot(board: &mut Board, flips: u32) -> Result<(), Failure> {
     let [newest, _] = Place::find(chip, &table);
     if update.outcome.block_0
         || update.outcome.no_room.is_some()
+        // An update takes the running slot if the other has no room.
+        || update.outcome.slot.is_some_and(|(number, _)| number == running)
         || newest.is_some_and(|slot| slot.label.sequence >= MOST_WRITES)
     {
         return Err(Error::SlotStaysWorn.into());

@@ -134,6 +134,16 @@ fn a_worn_loader_slot_is_copied_to_the_other_and_stuck_bits_cause_that_only_once
 }
 
 #[test]
+fn a_worn_loader_slot_is_left_alone_if_the_other_has_no_room() {
+    let (kernel, first, second) = (kernels::zimage(3000), 0x46_0000, 0x4E_0000);
+    let setup = Setup::default().fault(Fault::BadBlock(first / 0x2_0000)).set("bootcmd", "echo; bootnand");
+    let mut board = setup.install("kernel", &kernel).start();
+    flip(&mut board, second + 9000);
+    let (log, wrote) = boot(&mut board, &kernel);
+    assert!(log.contains("cannot be refreshed") && !wrote, "{log}");
+}
+
+#[test]
 fn wear_in_block_0_is_reported_with_the_command_that_mends_it() {
     let mut board = Setup::default().start();
     flip(&mut board, 0x5000);
