@@ -142,7 +142,7 @@ impl Chip for Driver {
     }
 
     fn read_ahead(&mut self) -> Result<(), Error> {
-        if self.dma == DmaUse::GivenUp || self.ahead.is_started() {
+        if self.dma == DmaUse::GivenUp {
             return Ok(());
         }
         self.dma = DmaUse::Used;

@@ -66,7 +66,7 @@ pub fn file(download: Option<&[u8]>, from_small: Option<FromSmall>) -> Result<Lo
     Ok(file.map_err(loader::Error::File)?)
 }
 
-/// Installs a download, or else the running loader. If `asks`, it does so before it touches block 0.
+/// Installs a download, or else the running loader. If `asks`, it does so before it touches what the board starts from.
 pub fn install_file(
     board: &mut Board,
     download: Option<Span>,
@@ -80,14 +80,16 @@ pub fn install_file(
     let chip = board.flash.chip()?;
     let update =
         Update::plan(chip, &table, order, file(bytes, board.from_small)?, Wishes { block_0_too, running })?;
-    if asks && update.outcome.block_0 {
+    // Only if the other slot has no room does the running one get the new loader.
+    let takes_running_slot = update.outcome.slot.is_some_and(|(number, _)| Some(number) == running);
+    if asks && (update.outcome.block_0 || takes_running_slot) {
         confirm()?;
     }
     println!("{}", watched(|watcher| update.write(chip, watcher))?);
     Ok(())
 }
 
-/// Asks before the one step that a power cut can ruin.
+/// Asks before a step that a power cut can ruin.
 pub fn confirm() -> Result<(), console::Stopped> {
     console::confirm("This replaces the loader; keep the power on. Go on?")
 }

@@ -56,8 +56,16 @@ impl Commands {
     }
 
     #[inline(never)]
-    fn nth(&self, position: usize) -> Option<&'static Command> {
-        self.groups.iter().flat_map(|(_, tables)| *tables).flat_map(|table| *table).nth(position)
+    fn nth(&self, mut position: usize) -> Option<&'static Command> {
+        for (_, tables) in self.groups {
+            for table in *tables {
+                match position.checked_sub(table.len()) {
+                    Some(later) => position = later,
+                    None => return table.get(position),
+                }
+            }
+        }
+        None
     }
 
     /// The command that `name` means: itself, or the only one that begins with it.

@@ -130,14 +130,17 @@ impl<'a> Reader<'a> {
             self.fetch_next()?;
         }
         // The repair fills the time that the chip takes to fetch, unless the caller has filled it.
-        if core::mem::take(&mut self.made_way) {
+        let has_fetched = core::mem::take(&mut self.made_way);
+        if has_fetched {
             self.read_ahead()?;
         }
         match self.repair()? {
             Some(0) => {}
             flipped => self.take_note(flipped)?,
         }
-        self.read_ahead()?;
+        if !has_fetched {
+            self.read_ahead()?;
+        }
         Ok(Some((page, &self.buffer)))
     }
 

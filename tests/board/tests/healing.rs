@@ -141,6 +141,10 @@ fn a_worn_loader_slot_is_left_alone_if_the_other_has_no_room() {
     flip(&mut board, second + 9000);
     let (log, wrote) = boot(&mut board, &kernel);
     assert!(log.contains("cannot be refreshed") && !wrote, "{log}");
+
+    board.restart();
+    board.download(&stepstone_board_tests::builds::other_build(b'X').file);
+    assert!(board.answer("install loader", "n").contains("not confirmed") && board.flash_log().is_empty());
 }
 
 #[test]

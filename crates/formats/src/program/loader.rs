@@ -74,8 +74,14 @@ impl Label {
         let mut name = heapless::String::<32>::new();
         // These 32 characters always fit.
         let sequence = u32::from(self.sequence);
-        let _ =
-            uwrite!(name, "{} {:08x} {:08x} {:04x}", NAME, self.built_with, self.installed_under, sequence);
+        let _ = uwrite!(
+            name.as_mut_view(),
+            "{} {:08x} {:08x} {:04x}",
+            NAME,
+            self.built_with,
+            self.installed_under,
+            sequence
+        );
         let mut header = uimage::Header::for_kernel(&name, &[]);
         (header.contents, header.size, header.data_crc) = (FIRMWARE, self.length, self.crc);
         (header.load, header.entry) = (self.run_address, self.run_address + CHAINED_ENTRY as u32);

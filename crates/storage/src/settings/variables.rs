@@ -97,14 +97,14 @@ impl Settings {
     /// Sets a variable to a decimal number.
     pub fn set_decimal(&mut self, name: &str, number: u32) -> Result<(), Error> {
         let mut digits = heapless::String::<10>::new();
-        ufmt::uwrite!(digits, "{}", number).map_err(|_| Error::Full)?;
+        ufmt::uwrite!(digits.as_mut_view(), "{}", number).map_err(|_| Error::Full)?;
         self.set(name, &digits)
     }
 
     /// Sets a variable to a hexadecimal number.
     pub fn set_hex(&mut self, name: &str, number: u32) -> Result<(), Error> {
         let mut digits = heapless::String::<8>::new();
-        ufmt::uwrite!(digits, "{:x}", number).map_err(|_| Error::Full)?;
+        ufmt::uwrite!(digits.as_mut_view(), "{:x}", number).map_err(|_| Error::Full)?;
         self.set(name, &digits)
     }
 

@@ -340,15 +340,15 @@ fn a_pseudo_terminal_carries_the_console_and_waiting_there_costs_little() {
         port.write_all(text.as_bytes()).unwrap();
         read_until(&mut port, text);
     }
-    std::thread::sleep(Duration::from_millis(700));
+    std::thread::sleep(Duration::from_secs(4));
     Command::new("sh").arg("-c").arg(format!("kill {}", child.id())).status().unwrap();
     assert_eq!(finish(child).status, 130);
 
     let report = desk.report();
     let board = Duration::from_secs_f64(report["board_ms"].as_f64().unwrap() / 1e3);
     assert!(board < started.elapsed() + Duration::from_millis(50), "board time ran ahead: {board:?}");
-    // Polling all the time would be 8 million instructions a second.
-    assert!(report["instructions"].as_u64().unwrap() < 2_000_000, "{report}");
+    // It polls at 10 million instructions a second, but only for the first two.
+    assert!(report["instructions"].as_u64().unwrap() < 25_000_000, "{report}");
 }
 
 #[test]

@@ -257,7 +257,8 @@ fn the_eeprom_wraps_within_a_page_and_is_deaf_while_it_writes() {
     let (start, next, stop) = ((4, 0xF0), (0, 0xE0), (4, 0xD0));
     let mut rig = Rig::new();
     rig.write(GPECON, &[(0, 0xA000_0000)]);
-    assert!(acknowledged(&mut rig, &[next, (12, 0xA2), start]));
+    let output_on = (4, 0x10);
+    assert!(acknowledged(&mut rig, &[next, output_on, (12, 0xA2), start]));
     for byte in [0x0F, 1, 2] {
         assert!(acknowledged(&mut rig, &[(12, byte), next]));
     }
