@@ -108,7 +108,10 @@ impl<'a> Table<'a> {
     pub fn of(settings: &'a Settings, geometry: Geometry) -> Result<Self, Error> {
         let mut table =
             Self::parse(settings.get("mtdparts").unwrap_or(default_mtdparts(geometry)), geometry)?;
-        table.booting = Slot::booting(settings);
+        // A boot makes many tables, and most boards need none of the slots' settings.
+        if table.partitions().iter().any(|partition| partition.area.slot.is_some()) {
+            table.booting = Slot::booting(settings);
+        }
         Ok(table)
     }
 
