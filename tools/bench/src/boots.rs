@@ -87,7 +87,8 @@ pub fn forms(report: &mut Report, ours: &Loader, linux: &Linux) -> Result<()> {
     let boards = [usual, Conditions { worn: true, ..usual }, Conditions { part: NandPart::K9F1208, ..usual }];
     report.table(
         "Stepstone with each form of the reference kernel",
-        "Milliseconds from reset to the unpacked kernel. Each form is stored as a uImage, with a CRC.",
+        "Milliseconds from reset to the unpacked kernel. Each form is stored as a uImage, with a CRC. On worn flash \
+         this is the first boot, which also refreshes the worn blocks.",
         &["Form", "Bytes", "K9F1G08", "K9F1G08, worn", "K9F1208"],
     );
     let unpacked =
@@ -124,7 +125,8 @@ pub fn zimage(loader: &Loader, conditions: Conditions, length: usize) -> Result<
 /// Reset to the entry of the same zImage, on every chip and size.
 pub fn same_zimage(report: &mut Report, loaders: &[Loader]) {
     let note = "Milliseconds, and in brackets how many times as fast Stepstone is. Worn flash has two bad blocks \
-                and a flipped bit in 1% of sectors. \"Damaged\" means that the loader entered a kernel that differs \
+                and a flipped bit in 1% of sectors, so Stepstone's time there includes refreshing blocks. \
+                \"Damaged\" means that the loader entered a kernel that differs \
                 from the file.";
     report.table("Reset to the entry of the same zImage", note, &header("Case", loaders));
     let usual = Conditions::USUAL;
@@ -211,7 +213,8 @@ pub fn ceiling(report: &mut Report, ours: &Loader) -> Result<()> {
 /// Reset to `main` and to the prompt, with the size of each loader.
 pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
     let note = "Milliseconds, with a key held. A prompt counts when its last character has crossed the line at \
-                115200 baud, after the boot log. The answer is to `version`, typed at that prompt.";
+                115200 baud, after the boot log. The answer is to `version`, typed at that prompt. The peers are \
+                timed only to their countdown, which comes before their prompt.";
     report.table(
         "Reset to the prompt",
         note,
@@ -227,9 +230,9 @@ pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
         let to_main = board.now();
         board.wait_for(PROMPT);
         let to_prompt = board.now();
-        first.get_or_insert(to_prompt);
         board.send("version\r");
         board.wait_for(PROMPT);
+        first.get_or_insert(board.now());
         let times = [to_main, to_prompt, board.now()].map(ms);
         report.row(&[&[format!("Stepstone from {name}")], &times[..], &[String::new()]].concat());
     }
