@@ -80,8 +80,9 @@ pub fn install_file(
     let chip = board.flash.chip()?;
     let update =
         Update::plan(chip, &table, order, file(bytes, board.from_small)?, Wishes { block_0_too, running })?;
-    // Only if the other slot has no room does the running one get the new loader.
-    let takes_running_slot = update.outcome.slot.is_some_and(|(number, _)| Some(number) == running);
+    // The running slot is written only if it has been erased, or if the other has no room.
+    let takes_running_slot = update.outcome.slot.is_some_and(|(number, _)| Some(number) == running)
+        && Place::find(chip, &table)[0].is_some();
     if asks && (update.outcome.block_0 || takes_running_slot) {
         confirm()?;
     }
