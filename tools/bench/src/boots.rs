@@ -212,7 +212,7 @@ pub fn ceiling(report: &mut Report, ours: &Loader) -> Result<()> {
 
 /// Reset to `main` and to the prompt, with the size of each loader.
 pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
-    let note = "Milliseconds, with a key held. A prompt counts when its last character has crossed the line at \
+    let note = "Milliseconds, with a key held and saved settings. A prompt counts when its last character has crossed the line at \
                 115200 baud, after the boot log. The answer is to `version`, typed at that prompt. The peers are \
                 timed only to their countdown, which comes before their prompt.";
     report.table(
@@ -222,8 +222,13 @@ pub fn start_up(report: &mut Report, loaders: &[Loader]) -> Result<()> {
     );
     let main = firmware().symbol("stepstone_main").expect("the loader has a main");
     let mut first = None;
-    let setups = [("NAND", Setup::default()), ("small-page NAND", Setup::new(NandPart::K9F1208))];
-    for (name, setup) in setups.into_iter().chain([("NOR", Setup::default().in_nor())]) {
+    let saved = |part| Setup::new(part).set("nand_ecc", "hard");
+    for (name, setup) in [
+        ("NAND", saved(NandPart::K9F1G08)),
+        ("small-page NAND", saved(NandPart::K9F1208)),
+        ("NOR", saved(NandPart::K9F1G08).in_nor()),
+        ("NAND, before any settings are saved", Setup::default()),
+    ] {
         let mut board = setup.start();
         board.press(Key::K1);
         board.run(&Until::after(Duration::from_secs(1)).pc(main))?;
