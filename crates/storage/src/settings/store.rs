@@ -279,8 +279,9 @@ fn save_changed(
                 from = room.start.max(from).min(room.end);
                 match write(chip, from..room.end, false) {
                     Err(WriteError::NoRoom(_)) => return Err(Error::LastBlockFull),
-                    // The block cannot be retired, but its next page may do.
-                    Err(WriteError::Flash(nand::Error::ProgramFailed(at))) => {
+                    // The block cannot be retired, but its next page may do. One whose programming was cut
+                    // at its very start can seem erased at one look, and not at the next.
+                    Err(WriteError::Flash(nand::Error::ProgramFailed(at)) | WriteError::NotErased(at)) => {
                         from = at + chip.geometry().page_size() as u32
                     }
                     outcome => return Ok(outcome?),
