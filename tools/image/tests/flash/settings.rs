@@ -308,3 +308,18 @@ fn a_save_does_not_rely_on_a_copy_that_an_earlier_cut_left_only_just_readable() 
         }
     }
 }
+
+#[test]
+fn a_save_to_the_last_block_steps_over_a_page_that_only_sometimes_seems_erased() {
+    let geometry = Geometry::K9F1G08;
+    let mut chip = TestChip::new(geometry);
+    lose_copy(&mut chip, 1);
+    settings::save(&mut chip, &generation(geometry, 1, 0)).unwrap();
+    let next_page = settings_areas(geometry)[0].start + geometry.page_size() as u32;
+    chip.unsettled.push((next_page + 1000, 0x03));
+    for _ in 0..40 {
+        // Each read draws the cells anew.
+        chip.settings();
+        assert_eq!(settings::save(&mut chip.clone(), &generation(geometry, 2, 0)), Ok(()));
+    }
+}
