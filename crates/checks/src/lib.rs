@@ -17,6 +17,7 @@ pub mod known;
 pub mod layout;
 pub mod pack;
 mod packing;
+mod quick_lz4;
 mod review;
 pub mod root;
 pub mod stored;

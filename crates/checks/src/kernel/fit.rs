@@ -1,7 +1,7 @@
 //! FIT images, which are judged as the uImage that would hold the same files.
 
+use super::join::{NO_INITRD, write_uimage};
 use super::{Error, Kernel, Workspace, examine};
-use crate::pack::{NO_INITRD, write_uimage};
 use alloc::vec::Vec;
 use stepstone_fit::{self as fit, Request, Role};
 use stepstone_formats::image::raw;

@@ -3,6 +3,7 @@
 mod error;
 mod fit;
 mod flash_driver;
+pub(crate) mod join;
 mod linux;
 mod raw;
 pub mod zimage;

@@ -1,23 +1,18 @@
 //! Turns a kernel into the form that boots fastest, and joins its initrd and device tree to it.
 
-mod quick_lz4;
-
+use crate::kernel::join::{NO_INITRD, write_uimage};
 use crate::kernel::{Error, Workspace, zimage};
 use crate::root::Room;
 use alloc::vec::Vec;
-use stepstone_fast::crc::crc32;
-use stepstone_formats::image::uimage::{self, Compression, Contents, HEADER_SIZE, Header};
+use stepstone_formats::image::uimage::{self, Compression, Contents, Header};
 use stepstone_formats::image::{self, Kind, device_tree_length};
-use stepstone_formats::load::{self, Role};
+use stepstone_formats::load;
 use stepstone_nand::Chip;
 use stepstone_storage::loader::Place;
 use stepstone_storage::partitions::{self, Table};
 use stepstone_storage::settings::Settings;
 use stepstone_storage::slots::Slot;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
-
-/// A multi-file uImage cannot leave out the initrd before a device tree. Linux takes zeros for an empty one.
-pub(crate) const NO_INITRD: &[u8] = &[0; 4];
 
 /// A kernel, and what is to be stored with it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -150,45 +145,6 @@ pub fn room(chip: &mut dyn Chip, settings: &Settings) -> Result<u32, crate::Erro
         room = room.min(Room::of(chip, area.start..end)?.size());
     }
     Ok(room)
-}
-
-/// Writes a uImage of the code and its companions, and returns its length.
-pub(crate) fn write_uimage(
-    mut header: Header,
-    code: &[u8],
-    is_to_pack: bool,
-    companions: &[&[u8]],
-    into: &mut [u8],
-) -> Result<usize, Error> {
-    if !companions.is_empty() {
-        header.contents = Contents::MULTI;
-    }
-    let no_room = load::Error::NoRoom(Role::File, code.len() as u32);
-    let (head, payload) = into.split_at_mut_checked(HEADER_SIZE).ok_or(no_room)?;
-    let size = write_payload(code, is_to_pack, companions, payload).ok_or(no_room)?;
-    (header.size, header.data_crc) = (size as u32, crc32(&payload[..size]));
-    head.copy_from_slice(&header.to_bytes());
-    Ok(HEADER_SIZE + size)
-}
-
-/// Writes the code and, if there are companions, those and the table of [`uimage::Parts`]. Returns the length.
-fn write_payload(code: &[u8], is_to_pack: bool, companions: &[&[u8]], into: &mut [u8]) -> Option<usize> {
-    let table_size = if companions.is_empty() { 0 } else { 4 * (companions.len() + 2) };
-    let (table, files) = into.split_at_mut_checked(table_size)?;
-    let put = |bytes: &[u8], into: &mut [u8]| {
-        into.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        Some(bytes.len())
-    };
-    let mut end = if is_to_pack { quick_lz4::frame(code, files) } else { put(code, files) }?;
-    let lengths = [end].into_iter().chain(companions.iter().map(|file| file.len())).chain([0]);
-    for (word, length) in table.as_chunks_mut().0.iter_mut().zip(lengths) {
-        *word = (length as u32).to_be_bytes();
-    }
-    for file in companions {
-        end += put(&[0; 4][..end.wrapping_neg() % 4], &mut files[end..])?;
-        end += put(file, &mut files[end..])?;
-    }
-    Some(table_size + end)
 }
 
 /// The payload of a uImage of `contents`, or else the file itself.
