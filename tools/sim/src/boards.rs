@@ -3,7 +3,7 @@
 //! The Mini2440's wiring is that of Linux's board file. The JZ2440's follows its course's lessons.
 //! The TQ2440's has not been checked against a schematic or against a program that was written for it.
 
-use crate::soc::pins::{Pin, Port::*};
+use crate::wires::pins::{Pin, Port::*};
 use crate::{Error, NandPart, NorPart};
 use std::{fmt, str::FromStr};
 

@@ -1,11 +1,11 @@
 //! What every device shares: time, clocks, pins, interrupt lines and the rules.
 
 use crate::rules::Referee;
-use crate::soc::{
-    Block, clock::Clocks, dma::DmaRequests, interrupts::Interrupts, lcd::Fetches, memory_controller::Bank,
-    pins::Pins,
-};
 use crate::time::{NEVER, Time, to_duration};
+use crate::wires::{
+    bank::Bank, block::Block, clocks::Clocks, dma_requests::DmaRequests, interrupts::Interrupts,
+    lcd_fetches::Fetches, pins::Pins,
+};
 use crate::{
     BoardModel, BootSwitch, Config, FlashAction, FlashOperation, RamSize, ResetCause, Rule, Violation,
 };

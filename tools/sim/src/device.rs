@@ -1,15 +1,16 @@
 //! What a peripheral's model looks like to the bus.
 //!
-//! To add one, implement [`Device`] on a `Clone` type and give it a row in the table in `soc/mod.rs`. The bus
-//! checks the register's existence, the clock gate and the mapping, charges the access and traces it. Nothing is
-//! ticked: a model works out its state from `cx.now` when it is touched, and asks for an alarm when something
-//! must happen unasked, such as an interrupt.
+//! To add one, implement [`Device`] on a `Clone` type and give it an address in `wires/block.rs` and a row in
+//! `soc/mod.rs`. The bus checks the register's existence, the clock gate and the mapping, charges the access and
+//! traces it. Nothing is ticked: a model works out its state from `cx.now` when it is touched, and asks for an alarm
+//! when something must happen unasked, such as an interrupt.
 
 use crate::context::Context;
 
+pub(crate) use crate::bits::{field, flag};
 pub(crate) use arm920t::Width;
 
-/// A block of registers. Offsets count from the base address in its row.
+/// A block of registers. Offsets count from its base address.
 pub(crate) trait Device {
     /// The manual's name for the register, or `None` if there is none. Reads and writes come only for those with a name.
     fn register_name(&self, offset: u32) -> Option<&'static str>;
@@ -43,13 +44,3 @@ macro_rules! registers {
     };
 }
 pub(crate) use registers;
-
-/// Bits `high` to `low` of a register, numbered as in the manual.
-pub(crate) const fn field(value: u32, high: u32, low: u32) -> u32 {
-    (value >> low) & (u32::MAX >> (31 - (high - low)))
-}
-
-/// `mask` if `condition` holds, for assembling a status register.
-pub(crate) const fn flag(condition: bool, mask: u32) -> u32 {
-    if condition { mask } else { 0 }
-}

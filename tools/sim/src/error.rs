@@ -1,6 +1,5 @@
 //! Why a machine could not be made, changed or saved.
 
-use crate::{NandPart, Rule};
 use std::{io, path::PathBuf};
 
 /// A fault in what the simulator was given. What the guest does wrong is a [`Violation`](crate::Violation).
@@ -18,15 +17,16 @@ pub enum Error {
     },
     /// A NAND image file is not the size of any chip.
     #[error(
-        "{} is {size} bytes, which fits no chip; a NAND image holds every page with its spare bytes: {}",
-        path.display(),
-        NandPart::ALL.map(|part| format!("{} for the {part}", part.image_size())).join(", ")
+        "{} is {size} bytes, which fits no chip; a NAND image holds every page with its spare bytes: {sizes}",
+        path.display()
     )]
     NandSize {
         /// The file.
         path: PathBuf,
         /// Its size.
         size: u64,
+        /// The size for each chip.
+        sizes: String,
     },
     /// Another run holds an image file.
     #[error("{} is in use by another run; end that one, or use a copy of the file", .0.display())]
@@ -45,8 +45,13 @@ pub enum Error {
     #[error("a program cannot start at {0:#x}: the address must be a multiple of 4")]
     Unaligned(u32),
     /// No rule has this name.
-    #[error("there is no rule {0:?}; the rules are {names}", names = Rule::all().map(Rule::name).collect::<Vec<_>>().join(", "))]
-    UnknownRule(String),
+    #[error("there is no rule {name:?}; the rules are {choices}")]
+    UnknownRule {
+        /// The name given.
+        name: String,
+        /// The names there are.
+        choices: String,
+    },
     /// No board has this name.
     #[error("there is no board {0:?}; choose from mini2440, jz2440 and tq2440")]
     UnknownBoard(String),
@@ -59,8 +64,13 @@ pub enum Error {
         choices: String,
     },
     /// A fault's description cannot be read.
-    #[error("cannot read the fault {0:?}; write one of {forms}", forms = crate::Fault::FORMS)]
-    FaultSyntax(String),
+    #[error("cannot read the fault {text:?}; write one of {forms}")]
+    FaultSyntax {
+        /// The description given.
+        text: String,
+        /// The forms there are.
+        forms: &'static str,
+    },
     /// A fault lies outside the chip.
     #[error("the fault names {what} {value}, but the last is {last}")]
     FaultRange {

@@ -87,7 +87,7 @@ impl FromStr for Fault {
             (Some("dma-stall"), Some(&[transfers])) => Fault::DmaStall(transfers),
             (Some("dma-garble"), Some(&[transfers @ 1..=u32::MAX])) => Fault::DmaGarble(transfers),
             (Some("ethernet-id"), Some(&[reads])) => Fault::EthernetId(reads),
-            _ => return Err(Error::FaultSyntax(text.into())),
+            _ => return Err(Error::FaultSyntax { text: text.into(), forms: Self::FORMS }),
         })
     }
 }

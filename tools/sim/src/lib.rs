@@ -12,8 +12,10 @@
 //! ```
 //!
 //! [`Machine`] is the whole interface. Behind it, `bus` routes the processor's accesses, `soc` holds the
-//! S3C2440's blocks and `chips` the parts around it; `device` says how to add one.
+//! S3C2440's blocks and `chips` the parts around it; `device` says how to add one. They meet in a `context`, which
+//! holds the `wires` between them.
 
+mod bits;
 mod boards;
 mod bus;
 mod chips;
@@ -25,6 +27,7 @@ mod fault;
 mod machine;
 mod memory;
 pub mod net;
+mod parts;
 mod profile;
 mod record;
 mod rules;
@@ -33,22 +36,21 @@ mod symbols;
 mod time;
 mod timing;
 mod usb_host;
+mod wires;
 
 pub use boards::BoardModel;
 pub use bus::signals::{Buzzer, Signals};
-pub use chips::nand::{NandArray, NandPart};
-pub use chips::nor::NorPart;
+pub use chips::nand::NandArray;
 pub use chips::sd_card::SdCard;
-pub use chips::sdram::RamSize;
 pub use config::{BootSwitch, Config, NandImage, NorImage, RamImage};
 pub use error::Error;
 pub use fault::Fault;
 pub use machine::{Key, Machine, Stop, Until};
+pub use parts::{nand::NandPart, nor::NorPart, ram::RamSize};
 pub use profile::{Profile, ProfileLine};
-pub use record::{FlashAction, FlashOperation, NandTraffic, RegisterAccess};
+pub use record::{FlashAction, FlashOperation, NandTraffic, RegisterAccess, ResetCause};
 pub use rules::{Rule, Violation};
 pub use soc::adc::FULL_SCALE as ADC_FULL_SCALE;
-pub use soc::gpio::ResetCause;
 pub use soc::lcd::Screen;
 pub use soc::spi::{SpiByte, SpiPeer};
 pub use symbols::{SymbolError, Symbols};

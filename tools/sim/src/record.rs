@@ -2,6 +2,19 @@
 
 use std::{fmt, ops::Range, time::Duration};
 
+/// Why the processor last started from address 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResetCause {
+    /// The power came on.
+    PowerOn,
+    /// The reset button was pressed.
+    Button,
+    /// The watchdog ran out.
+    Watchdog,
+    /// Something ended sleep.
+    WakeUp,
+}
+
 /// What a flash chip was asked to do. NAND pages are numbered from the start of the chip.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FlashAction {

@@ -164,7 +164,10 @@ impl FromStr for Rule {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Rule::all().find(|rule| rule.name() == name.trim()).ok_or_else(|| Error::UnknownRule(name.into()))
+        Rule::all().find(|rule| rule.name() == name.trim()).ok_or_else(|| Error::UnknownRule {
+            name: name.into(),
+            choices: Rule::all().map(Rule::name).collect::<Vec<_>>().join(", "),
+        })
     }
 }
 

@@ -1,8 +1,8 @@
 //! The LCD controller's turns on the bus. It comes before DMA and the processor.
 
 use super::{Board, Target};
-use crate::soc::lcd::Fetches;
 use crate::time::Time;
+use crate::wires::lcd_fetches::Fetches;
 
 impl Board {
     /// Lets the controller make the reads that are due by `now`, which keeps the bus busy for longer.

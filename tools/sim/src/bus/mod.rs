@@ -9,15 +9,15 @@ use crate::chips::nor::{self, NorChip};
 use crate::context::Context;
 use crate::device::Device;
 use crate::memory::{Fill, Memory};
-use crate::soc::{Block, Devices, nand_controller};
+use crate::soc::{Devices, nand_controller};
 use crate::time::Time;
 use crate::timing::estimate;
+use crate::wires::block::{Block, SDRAM_BASE};
 use crate::{BootSwitch, RegisterAccess, Rule};
 use arm920t::{Access, Bus, Kind, Pins};
 use signals::Signals;
 use std::time::Duration;
 
-pub(crate) const SDRAM_BASE: u32 = 0x3000_0000;
 pub(crate) const STEPPING_STONE_SIZE: u32 = 4096;
 const STEPPING_STONE_BESIDE_NOR: u32 = 0x4000_0000;
 const BANK_SIZE: u32 = 0x0800_0000;

@@ -1,9 +1,9 @@
 //! The LEDs and the buzzer, as the pins drive them.
 
 use super::Board;
-use crate::soc::pins::Function;
 use crate::soc::timers::Output;
 use crate::time::{SECOND, to_duration};
+use crate::wires::pins::Function;
 
 /// What the buzzer is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,9 +2,9 @@
 
 use super::{BANK_SIZE, Board, STEPPING_STONE_BESIDE_NOR, STEPPING_STONE_SIZE};
 use crate::context::Request;
-use crate::soc::{Block, Via};
 use crate::time::{Time, to_duration};
 use crate::timing::estimate;
+use crate::wires::block::{Block, Via};
 use crate::{BootSwitch, RegisterAccess, Rule};
 use arm920t::{Access, Bus, Kind, Width};
 

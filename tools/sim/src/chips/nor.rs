@@ -3,14 +3,14 @@
 //! Not modelled: erase suspend, erasing several sectors with one command, unlock bypass and sector protection.
 
 use super::damage::Progress;
-use super::nor_file::ImageFile;
+use super::image_file::ImageFile;
 use crate::context::Context;
 use crate::memory::{Fill, Memory};
 use crate::time::{Time, megahertz, nanoseconds};
 use crate::timing::nor;
-use crate::{Error, FlashAction, NorImage, Rule};
+use crate::{Error, FlashAction, NorImage, NorPart, Rule};
 use std::ops::Range;
-use std::{fmt, str::FromStr};
+use std::sync::Arc;
 
 pub(crate) const SIZE: u32 = 2 << 20;
 
@@ -36,24 +36,7 @@ const SST_QUERY: &[u8] = b"QRY\x01\x07\0\0\0\0\0\0\x27\x36\0\0\x03\0\x04\x05\x01
 const AMD_QUERY: &[u8] = b"QRY\x02\0\x40\0\0\0\0\0\x27\x36\0\0\x04\0\x0A\0\x05\0\x04\0\x15\x02\0\0\0\x04\
     \0\0\x40\0\x01\0\x20\0\0\0\x80\0\x1E\0\0\x01\0\0\0PRI10\0\x02\x01\x01\x04\0\0\0";
 
-/// A NOR chip's type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NorPart {
-    /// Sectors of 4 KiB, which can also be erased in blocks of 64 KiB.
-    Sst39vf1601,
-    /// Sectors of 16, 8, 8 and 32 KiB, then of 64 KiB.
-    Am29lv160db,
-    /// Macronix's version of the AM29LV160DB.
-    Mx29lv160db,
-    /// Eon's version of it.
-    En29lv160ab,
-}
-
 impl NorPart {
-    /// Every part.
-    pub const ALL: [NorPart; 4] =
-        [Self::Sst39vf1601, Self::Am29lv160db, Self::Mx29lv160db, Self::En29lv160ab];
-
     /// What ID mode shows at a word address.
     fn id(self, word: u32) -> u16 {
         match (self, word % 256) {
@@ -97,20 +80,6 @@ impl NorPart {
     }
 }
 
-impl fmt::Display for NorPart {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_uppercase())
-    }
-}
-
-impl FromStr for NorPart {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        Error::find_part(&Self::ALL, name)
-    }
-}
-
 /// What a read returns while the chip is not busy.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -132,17 +101,22 @@ pub(crate) struct NorChip {
     status: u16,
     /// Where the last write went, and what was there.
     before: (u32, Vec<u8>),
-    file: Option<ImageFile>,
+    file: Option<Arc<ImageFile>>,
     unsaved: bool,
 }
 
 impl NorChip {
     pub fn open(part: NorPart, image: NorImage) -> Result<Self, Error> {
+        let check_fit = |size| Error::check_fit("the 2 MiB of NOR", 0, size, SIZE.into()).map(|()| size);
         let (file, bytes) = match image {
-            NorImage::Bytes(bytes) => (None, bytes),
-            NorImage::File(path) => ImageFile::open(path).map(|(file, bytes)| (Some(file), bytes))?,
+            NorImage::Bytes(bytes) => check_fit(bytes.len() as u64).map(|_| (None, bytes))?,
+            NorImage::File(path) => {
+                let file = ImageFile::open(path)?;
+                let mut bytes = vec![0; check_fit(file.size()?)? as usize];
+                file.read_at(0, &mut bytes)?;
+                (Some(Arc::new(file)), bytes)
+            }
         };
-        Error::check_fit("the 2 MiB of NOR", 0, bytes.len() as u64, SIZE.into())?;
         let mut cells = Memory::new(SIZE, Fill::Erased);
         cells.store_bytes(0, &bytes);
         Ok(Self {
@@ -168,10 +142,12 @@ impl NorChip {
         self.file.iter().try_for_each(|file| file.lock(writing))
     }
 
-    /// Brings the image file up to date.
+    /// Brings the image file up to date. It grows only as far as the chip has been programmed.
     pub fn save(&mut self) -> Result<(), Error> {
         if let Some(file) = self.file.as_ref().filter(|_| self.unsaved) {
-            file.save(&self.bytes(0..SIZE))?;
+            let contents = self.bytes(0..SIZE);
+            let programmed = contents.iter().rposition(|&byte| byte != 0xFF).map_or(0, |last| last + 1);
+            file.write_at(0, &contents[..programmed.max(file.size()?.min(SIZE.into()) as usize)])?;
         }
         self.unsaved = false;
         Ok(())

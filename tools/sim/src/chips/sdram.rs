@@ -2,49 +2,19 @@
 //!
 //! Not modelled: tRAS, write recovery, and the slow loss of bits under a relaxed refresh rule.
 
-use crate::Rule;
 use crate::context::Context;
 use crate::memory::{Fill, Memory};
+use crate::parts::ram::ROW_BITS;
 use crate::time::{NEVER, Time, megahertz, nanoseconds};
 use crate::timing::{estimate, sdram::*};
+use crate::{RamSize, Rule};
 use std::cmp::Ordering;
 
-const ROW_BITS: u32 = 13;
 const CLOSED: u32 = u32::MAX;
 /// Boards are known to run with a delay or a clock period this many percent too short.
 const SURVIVED_SHORTFALL: Time = 10;
 /// They are also known to run with refresh this slow, since cells hold far longer at room temperature.
 const SURVIVED_REFRESH_INTERVAL: Time = 2 * REFRESH_INTERVAL;
-
-/// How much SDRAM a board has.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum RamSize {
-    /// Chips of 512 columns, as all three boards are sold.
-    #[default]
-    Mb64,
-    /// Chips of 1024 columns.
-    Mb128,
-}
-
-impl RamSize {
-    const fn column_bits(self) -> u32 {
-        9 + self as u32
-    }
-
-    /// The lowest address bit of the row's number.
-    const fn row_shift(self) -> u32 {
-        2 + self.column_bits()
-    }
-
-    /// The size in bytes.
-    pub const fn bytes(self) -> u32 {
-        4 << (self.row_shift() + ROW_BITS)
-    }
-
-    pub(crate) const fn description(self) -> &'static str {
-        ["SDRAM, 0x30000000 to 0x33ffffff", "SDRAM, 0x30000000 to 0x37ffffff"][self as usize]
-    }
-}
 
 /// Something wrong with the settings. It matters only once the memory is used.
 #[derive(Clone)]

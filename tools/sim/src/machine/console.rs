@@ -2,8 +2,8 @@
 
 use super::Machine;
 use crate::chips::serial_line::SerialLine;
-use crate::soc::Block;
 use crate::time::to_duration;
+use crate::wires::block::Block;
 use std::time::Duration;
 
 impl Machine {

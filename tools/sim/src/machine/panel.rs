@@ -1,10 +1,10 @@
 //! What a person sees and touches: keys, LEDs, buzzer, screen and knob.
 
 use super::Machine;
-use crate::soc::Block;
 use crate::soc::adc::FULL_SCALE;
-use crate::soc::pins::Pin;
 use crate::time::to_duration;
+use crate::wires::block::Block;
+use crate::wires::pins::Pin;
 use crate::{BoardModel, Buzzer, Screen, Signals};
 use arm920t::Bus;
 use std::time::Duration;

@@ -1,10 +1,10 @@
 //! Power, resets and sleep.
 
 use super::{Machine, Power};
-use crate::bus::{SDRAM_BASE, STEPPING_STONE_SIZE, Target};
+use crate::bus::{STEPPING_STONE_SIZE, Target};
 use crate::memory::{Fill, Memory};
-use crate::soc::Block;
 use crate::time::NEVER;
+use crate::wires::block::{Block, SDRAM_BASE};
 use crate::{BootSwitch, Error, RamImage, RamSize, ResetCause, Rule};
 use arm920t::Bus;
 use std::time::Duration;

@@ -2,8 +2,9 @@
 
 use super::Machine;
 use crate::RegisterAccess;
-use crate::soc::{Block, Via};
+use crate::soc::dma;
 use crate::time::SECOND;
+use crate::wires::block::{Block, Via};
 use arm920t::{Access, Bus, Cpu, Kind, Width};
 
 impl Machine {
@@ -61,7 +62,6 @@ impl Machine {
     pub fn register_names(&self) -> Vec<(String, u32)> {
         /// No block has a named register beyond this offset.
         const SPAN: u32 = 0x400;
-        const DMA_CHANNEL_SPAN: u32 = 0x40;
         let (mut devices, mut names) = (self.board.devices.clone(), Vec::new());
         for block in Block::ALL.into_iter().filter(|block| !matches!(block.wiring().1, Via::Bank(_))) {
             for offset in (0..SPAN).step_by(4) {
@@ -70,7 +70,7 @@ impl Machine {
                     (Some(name), Block::Uart0) => format!("{name}0"),
                     (Some(name), Block::Uart1) => format!("{name}1"),
                     (Some(name), Block::Uart2) => format!("{name}2"),
-                    (Some(name), Block::Dma) => format!("{name}{}", offset / DMA_CHANNEL_SPAN),
+                    (Some(name), Block::Dma) => format!("{name}{}", offset / dma::CHANNEL_SPAN),
                     (Some(name), _) => name.into(),
                 };
                 if !names.iter().any(|(other, _)| *other == name) {

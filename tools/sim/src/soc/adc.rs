@@ -2,12 +2,12 @@
 //!
 //! Not modelled: noise, the panel's margins and pressure, and waking from sleep by a touch.
 
-use super::interrupts::Source;
 use crate::Rule;
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, SECOND, Time, megahertz};
 use crate::timing::{adc::*, clock::CRYSTAL_HZ};
+use crate::wires::interrupts::Source;
 
 registers! { ADCCON = 0x00, ADCTSC = 0x04, ADCDLY = 0x08, ADCDAT0 = 0x0C, ADCDAT1 = 0x10, ADCUPDN = 0x14 }
 

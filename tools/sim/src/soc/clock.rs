@@ -7,6 +7,7 @@ use crate::context::{Context, Request};
 use crate::device::{Device, Width, field, registers};
 use crate::time::{MS, SECOND, Time, US, megahertz};
 use crate::timing::clock::*;
+use crate::wires::clocks::Clocks;
 
 registers! {
     LOCKTIME = 0x00, MPLLCON = 0x04, UPLLCON = 0x08, CLKCON = 0x0C, CLKSLOW = 0x10, CLKDIVN = 0x14, CAMDIVN = 0x18,
@@ -22,48 +23,8 @@ const CAMDIVN_HCLK_SIXTH: u32 = 1 << 8;
 const CAMDIVN_HCLK_EIGHTH: u32 = 1 << 9;
 const CAMDIVN_CORE_ON_HCLK: u32 = 1 << 12;
 
-const CRYSTAL: Time = SECOND / CRYSTAL_HZ;
 /// How long a program may take to leave FastBus mode after starting the PLL.
 const BUS_MODE_GRACE: Time = MS;
-
-/// The clocks as the other blocks receive them. Each is a period.
-#[derive(Clone, Copy)]
-pub(crate) struct Clocks {
-    pub fclk: Time,
-    /// FCLK, unless CAMDIVN puts the core on HCLK.
-    pub core: Time,
-    pub hclk: Time,
-    pub pclk: Time,
-    /// The USB clock, if it is on.
-    pub uclk: Option<Time>,
-    /// One HCLK cycle of a cost that is an estimate.
-    pub estimated: Time,
-    /// Bits 15:12 of each UCON, which together set the one FCLK/n divider.
-    pub uart_dividers: [u32; 3],
-    gates: u32,
-    bus_cost_percent: u16,
-}
-
-impl Clocks {
-    pub fn new(bus_cost_percent: u16) -> Self {
-        Self {
-            fclk: CRYSTAL,
-            core: CRYSTAL,
-            hclk: CRYSTAL,
-            pclk: CRYSTAL,
-            uclk: None,
-            estimated: CRYSTAL,
-            uart_dividers: [0; 3],
-            gates: u32::MAX,
-            bus_cost_percent,
-        }
-    }
-
-    /// Whether CLKCON lets a block's clock through.
-    pub fn reach(&self, block: super::Block) -> bool {
-        block.wiring().2.is_none_or(|bit| self.gates >> bit & 1 != 0)
-    }
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct ClockControl {

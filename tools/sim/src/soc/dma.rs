@@ -2,19 +2,19 @@
 //!
 //! Of the hardware requests, only those of the SD and USB controllers are modelled.
 
-use super::interrupts::Source;
 use crate::Rule;
 use crate::context::{Context, Request};
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, Time};
 use crate::timing::estimate;
+use crate::wires::interrupts::Source;
 
 registers! {
     DISRC = 0x00, DISRCC = 0x04, DIDST = 0x08, DIDSTC = 0x0C, DCON = 0x10, DSTAT = 0x14, DCSRC = 0x18,
     DCDST = 0x1C, DMASKTRIG = 0x20,
 }
 
-const CHANNEL_SPAN: u32 = 0x40;
+pub(crate) const CHANNEL_SPAN: u32 = 0x40;
 const ADDRESS_FIXED: u32 = 1 << 0;
 const DCON_NO_RELOAD: u32 = 1 << 22;
 const DCON_HARDWARE_REQUEST: u32 = 1 << 23;
@@ -25,20 +25,6 @@ const DSTAT_BUSY: u32 = 1 << 20;
 const TRIGGER: u32 = 1 << 0;
 const ON: u32 = 1 << 1;
 const STOP: u32 = 1 << 2;
-
-/// The peripherals' request lines: for each channel, a bit for each source that DCON can choose.
-#[derive(Clone, Default)]
-pub(crate) struct DmaRequests {
-    raised: [u32; 4],
-    modelled: [u32; 4],
-}
-
-impl DmaRequests {
-    pub fn set(&mut self, channel: usize, source: u32, raised: bool) {
-        self.raised[channel] = self.raised[channel] & !(1 << source) | flag(raised, 1 << source);
-        self.modelled[channel] |= 1 << source;
-    }
-}
 
 /// One end of a transfer.
 #[derive(Clone, Copy, Default)]
@@ -87,7 +73,7 @@ impl Channel {
         self.setting(DCON) & dcon_bit != 0
     }
 
-    /// The bit in [`DmaRequests`] that the channel is waiting for, or 0.
+    /// The bit in [`Context::dma_requests`] that the channel is waiting for, or 0.
     fn request_line(&self) -> u32 {
         flag(self.on && self.has(DCON_HARDWARE_REQUEST), 1 << field(self.setting(DCON), 26, 24))
     }

@@ -2,10 +2,10 @@
 //!
 //! Not modelled: pull-ups (an undriven input reads high), interrupt filters, drive strengths and clock outputs.
 
-use super::pins::{Function, PORT_A_FUNCTIONS, Pin, Port};
-use crate::Rule;
 use crate::context::Context;
 use crate::device::{Device, Width, registers};
+use crate::wires::pins::{Function, PORT_A_FUNCTIONS, Pin, Port};
+use crate::{ResetCause, Rule};
 use std::collections::BTreeMap;
 
 registers! {
@@ -33,19 +33,6 @@ const PULL_UPS_OFF_AT_RESET: [(u32, u32); 2] = [(GPDUP, 0xF000), (GPGUP, 0xFC00)
 /// The pins of port A that this board's memories need: ADDR16-20, 24 and 25, nGCS4 and the NAND's five signals.
 const PORT_A_IN_USE: u32 = 0b1_1111 << 1 | 0b11 << 9 | 1 << 15 | 0b1111 << 17 | 1 << 22;
 const NAND_STRAPS: [u32; 3] = [13, 14, 15];
-
-/// Why the processor last started from address 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ResetCause {
-    /// The power came on.
-    PowerOn,
-    /// The reset button was pressed.
-    Button,
-    /// The watchdog ran out.
-    Watchdog,
-    /// Something ended sleep.
-    WakeUp,
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct Gpio {

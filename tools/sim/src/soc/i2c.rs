@@ -2,14 +2,14 @@
 //!
 //! Not modelled: slave modes and arbitration.
 
-use super::interrupts::Source;
-use super::pins::{Function, Pin, Port};
 use crate::Rule;
 use crate::chips::eeprom::Eeprom;
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, Time};
 use crate::timing::i2c::SHORTEST_CLOCK;
+use crate::wires::interrupts::Source;
+use crate::wires::pins::{Function, Pin, Port};
 
 registers! { IICCON = 0x00, IICSTAT = 0x04, IICADD = 0x08, IICDS = 0x0C, IICLC = 0x10 }
 

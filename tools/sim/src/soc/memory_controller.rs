@@ -6,6 +6,7 @@ use crate::chips::sdram::{Sdram, Settings};
 use crate::context::Context;
 use crate::device::{Device, Width, field, registers};
 use crate::time::Time;
+use crate::wires::bank::Bank;
 use crate::{BootSwitch, RamSize, ResetCause, Rule};
 
 registers! {
@@ -21,24 +22,6 @@ const BWSCON_BANK0_16_BITS: u32 = 1 << 1;
 const BANKCON_SDRAM: u32 = 3;
 const REFRESH_ENABLE: u32 = 1 << 23;
 const REFRESH_SELF: u32 = 1 << 22;
-
-/// The settings of a bank of static memory.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Bank {
-    /// The width of its data bus in bytes.
-    pub width: u32,
-    /// How long the read or write strobe is low.
-    pub strobe: Time,
-    /// One whole bus cycle.
-    pub cycle: Time,
-}
-
-impl Bank {
-    /// The time on the external bus for one access.
-    pub fn access_time(&self, width: Width) -> Time {
-        self.cycle * u64::from(width.bytes().div_ceil(self.width))
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct MemoryController {

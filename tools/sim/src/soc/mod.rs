@@ -1,18 +1,17 @@
-//! The S3C2440's blocks, and where each one is on the bus.
+//! The models of the S3C2440's blocks.
 
 pub(crate) mod adc;
-pub(crate) mod clock;
+mod clock;
 pub(crate) mod dma;
 mod ecc;
-pub(crate) mod gpio;
+mod gpio;
 mod i2c;
 mod i2s;
-pub(crate) mod interrupts;
+mod interrupts;
 pub(crate) mod lcd;
-pub(crate) mod memory_controller;
+mod memory_controller;
 pub(crate) mod nand_controller;
 mod outline;
-pub(crate) mod pins;
 mod rtc;
 mod sd;
 pub(crate) mod spi;
@@ -24,38 +23,12 @@ mod watchdog;
 use crate::RamSize;
 use crate::chips::{dm9000::Dm9000, nand::NandChip, serial_line::SerialLine};
 use crate::device::Device;
+use crate::wires::block::Block;
 use outline::Outline;
 
-/// How a block is reached, which sets the cost of an access.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Via {
-    Ahb,
-    Apb,
-    /// Through this bank of the memory controller.
-    Bank(usize),
-}
-
-macro_rules! blocks {
-    ($($block:ident $range:pat, $base:literal, $via:expr, $gate:expr, $field:ident: $model:ty;)*) => {
-        /// A device on the bus.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Block { $($block),* }
-
-        impl Block {
-            pub const ALL: [Block; [$($base),*].len()] = [$(Block::$block),*];
-
-            #[inline]
-            pub fn at(address: u32) -> Option<Block> {
-                match address >> 12 { $($range => Some(Block::$block),)* _ => None }
-            }
-
-            /// The base address, the way there, and the CLKCON bit that gates the block.
-            #[inline]
-            pub fn wiring(self) -> (u32, Via, Option<u32>) {
-                match self { $(Block::$block => ($base << 12, $via, $gate)),* }
-            }
-        }
-
+macro_rules! devices {
+    ($($block:ident $field:ident: $model:ty;)*) => {
+        /// The model behind each [`Block`].
         #[derive(Clone)]
         pub(crate) struct Devices { $(pub $field: $model),* }
 
@@ -68,32 +41,30 @@ macro_rules! blocks {
     };
 }
 
-// Addresses are in units of 4 KiB. Blocks are reset in this order.
-blocks! {
-    // Block     range     base     via       gate      model
-    Clock        0x4C000,  0x4C000, Via::Ahb, None,     clock: clock::ClockControl;
-    Memory       0x48000,  0x48000, Via::Ahb, None,     memory: memory_controller::MemoryController;
-    Interrupts   0x4A000,  0x4A000, Via::Ahb, None,     interrupts: interrupts::InterruptController;
-    Gpio         0x56000,  0x56000, Via::Apb, Some(13), gpio: gpio::Gpio;
-    Dma          0x4B000,  0x4B000, Via::Ahb, None,     dma: dma::Dma;
-    Nand         0x4E000,  0x4E000, Via::Ahb, Some(4),  nand: nand_controller::NandController;
-    Uart0        0x50000,  0x50000, Via::Apb, Some(10), uart0: uart::Uart;
-    Uart1        0x50004,  0x50004, Via::Apb, Some(11), uart1: uart::Uart;
-    Uart2        0x50008,  0x50008, Via::Apb, Some(12), uart2: uart::Uart;
-    Timers       0x51000,  0x51000, Via::Apb, Some(8),  timers: timers::Timers;
-    Watchdog     0x53000,  0x53000, Via::Apb, None,     watchdog: watchdog::Watchdog;
-    UsbHost      0x49000,  0x49000, Via::Ahb, Some(6),  usb_host: Outline;
-    Lcd          0x4D000,  0x4D000, Via::Ahb, Some(5),  lcd: lcd::Lcd;
-    Camera       0x4F000,  0x4F000, Via::Ahb, Some(19), camera: Outline;
-    I2s          0x55000,  0x55000, Via::Apb, Some(17), i2s: i2s::I2s;
-    Adc          0x58000,  0x58000, Via::Apb, Some(15), adc: adc::Adc;
-    Spi          0x59000,  0x59000, Via::Apb, Some(18), spi: spi::Spi;
-    Ac97         0x5B000,  0x5B000, Via::Apb, Some(20), ac97: Outline;
-    UsbDevice    0x52000,  0x52000, Via::Apb, Some(7),  usb_device: usb_device::UsbController;
-    I2c          0x54000,  0x54000, Via::Apb, Some(16), i2c: i2c::I2c;
-    Rtc          0x57000,  0x57000, Via::Apb, Some(14), rtc: rtc::Rtc;
-    Sd           0x5A000,  0x5A000, Via::Apb, Some(9),  sd: sd::Sd;
-    Ethernet     0x20000..=0x27FFF, 0x20000, Via::Bank(4), None, ethernet: Dm9000;
+devices! {
+    Clock        clock: clock::ClockControl;
+    Memory       memory: memory_controller::MemoryController;
+    Interrupts   interrupts: interrupts::InterruptController;
+    Gpio         gpio: gpio::Gpio;
+    Dma          dma: dma::Dma;
+    Nand         nand: nand_controller::NandController;
+    Uart0        uart0: uart::Uart;
+    Uart1        uart1: uart::Uart;
+    Uart2        uart2: uart::Uart;
+    Timers       timers: timers::Timers;
+    Watchdog     watchdog: watchdog::Watchdog;
+    UsbHost      usb_host: Outline;
+    Lcd          lcd: lcd::Lcd;
+    Camera       camera: Outline;
+    I2s          i2s: i2s::I2s;
+    Adc          adc: adc::Adc;
+    Spi          spi: spi::Spi;
+    Ac97         ac97: Outline;
+    UsbDevice    usb_device: usb_device::UsbController;
+    I2c          i2c: i2c::I2c;
+    Rtc          rtc: rtc::Rtc;
+    Sd           sd: sd::Sd;
+    Ethernet     ethernet: Dm9000;
 }
 
 impl Devices {

@@ -2,11 +2,12 @@
 //!
 //! Not modelled: a 16-bit bus, and NFESTAT0's verdict on the spare area.
 
-use super::{ecc::Ecc, interrupts::Source};
+use super::ecc::Ecc;
 use crate::chips::nand::NandChip;
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, Time, megahertz, nanoseconds};
+use crate::wires::interrupts::Source;
 use crate::{ResetCause, Rule};
 
 registers! {

@@ -1,10 +1,10 @@
 //! The real-time clock (manual chapter 17). Its battery keeps it going through resets and power cuts.
 
-use super::interrupts::Source;
 use crate::Rule;
 use crate::context::Context;
 use crate::device::{Device, Width, field, registers};
 use crate::time::{NEVER, SECOND, Time};
+use crate::wires::interrupts::Source;
 
 registers! {
     RTCCON = 0x40, TICNT = 0x44, RTCALM = 0x50, ALMSEC = 0x54, ALMMIN = 0x58, ALMHOUR = 0x5C, ALMDATE = 0x60,

@@ -2,13 +2,13 @@
 //!
 //! Not modelled: slave mode, the multi-master check and DMA requests. A chip select is an ordinary output pin.
 
-use super::interrupts::Source;
-use super::pins::{Function, Pin, Port};
 use crate::Rule;
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, SECOND, Time, megahertz};
 use crate::timing::spi::SHORTEST_CLOCK;
+use crate::wires::interrupts::Source;
+use crate::wires::pins::{Function, Pin, Port};
 use std::collections::VecDeque;
 
 registers! {

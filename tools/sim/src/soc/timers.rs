@@ -2,11 +2,11 @@
 //!
 //! Not modelled: external clocks, the dead zone and DMA requests.
 
-use super::{Block, interrupts::Source};
 use crate::Rule;
 use crate::context::Context;
 use crate::device::{Device, Width, field, registers};
 use crate::time::{MS, NEVER, Time};
+use crate::wires::{block::Block, interrupts::Source};
 
 registers! {
     TCFG0 = 0x00, TCFG1 = 0x04, TCON = 0x08,

@@ -2,14 +2,14 @@
 //!
 //! Not modelled: infrared, breaks, DMA requests, the modem lines and an external clock.
 
-use super::interrupts::Source;
-use super::pins::{Function, Pin, Port};
 use crate::Rule;
 use crate::chips::serial_line::SerialLine;
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{Time, US};
 use crate::timing::uart::{CLOCK_SWITCH, TIMEOUT_FRAMES};
+use crate::wires::interrupts::Source;
+use crate::wires::pins::{Function, Pin, Port};
 use std::collections::VecDeque;
 
 registers! {

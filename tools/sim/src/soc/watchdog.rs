@@ -1,10 +1,10 @@
 //! The watchdog timer (manual chapter 18).
 
-use super::interrupts::Source;
 use crate::Rule;
 use crate::context::{Context, Request};
 use crate::device::{Device, Width, field, registers};
 use crate::time::{NEVER, Time};
+use crate::wires::interrupts::Source;
 
 registers! { WTCON = 0x00, WTDAT = 0x04, WTCNT = 0x08 }
 

@@ -1,6 +1,6 @@
 //! The wrong bits of a chip that has seen use: wear, stuck cells, read disturbance and half-switched cells.
 
-use super::{NandArray, NandPart};
+use crate::NandPart;
 use crate::memory::mix;
 use std::collections::BTreeMap;
 
@@ -43,7 +43,7 @@ impl Ageing {
         }
     }
 
-    fn wear(&self, part: NandPart, page: u32, erases: u32, raw: &mut [u8]) {
+    pub fn wear(&self, part: NandPart, page: u32, erases: u32, raw: &mut [u8]) {
         if self.wear_percent == 0 || (page as usize) < BOOT_BYTES / part.page_size() {
             return;
         }
@@ -60,35 +60,6 @@ impl Ageing {
             wear(spare, 0);
         } else {
             data.chunks_mut(SECTOR).zip(0..).for_each(|(sector, index)| wear(sector, index));
-        }
-    }
-}
-
-impl NandArray {
-    /// Reads a raw page as the chip does: with its wear, with chance deciding its half-switched cells, and at the
-    /// risk of disturbing its block.
-    pub fn sense(&mut self, page: u32, raw: &mut [u8], rng: &mut fastrand::Rng) {
-        let (number, index) = self.locate(page);
-        self.disturb(number, rng);
-        self.copy_page(page, raw);
-        let block = self.changed_block(number);
-        if let Some(unsettled) = block.and_then(|block| block.pages[index].unsettled.as_deref()) {
-            raw.iter_mut().zip(unsettled).for_each(|(byte, cells)| *byte ^= cells & rng.u8(..));
-        }
-        self.ageing.wear(self.part(), page, block.map_or(0, |block| block.erases), raw);
-    }
-
-    /// Counts a read. Block 0 is spared, since no software can refresh it safely.
-    fn disturb(&mut self, block: u32, rng: &mut fastrand::Rng) {
-        if self.ageing.reads_per_flip == 0 || block == 0 {
-            return;
-        }
-        let reads = self.reads.entry(block).or_default();
-        *reads += 1;
-        if reads.is_multiple_of(self.ageing.reads_per_flip) {
-            let part = self.part();
-            let page = block * part.pages_per_block() + rng.u32(..part.pages_per_block());
-            self.flip(page, rng.usize(..part.raw_page_size()), 1 << rng.u8(..8));
         }
     }
 }

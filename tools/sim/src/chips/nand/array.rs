@@ -1,9 +1,9 @@
 //! A NAND chip's cells and their defects.
 
 use super::ageing::{Ageing, SECTOR, StuckCell};
-use super::{NandPart, image::Image};
+use super::image::Image;
 use crate::memory::mix;
-use crate::{Error, Fault, NandImage};
+use crate::{Error, Fault, NandImage, NandPart};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 

@@ -3,10 +3,9 @@
 mod ageing;
 mod array;
 mod image;
-mod part;
 mod protocol;
+mod reading;
 mod writing;
 
 pub use array::NandArray;
-pub use part::NandPart;
 pub(crate) use protocol::NandChip;

@@ -5,7 +5,7 @@ mod tests;
 
 use super::Machine;
 use crate::net::Network;
-use crate::soc::Block;
+use crate::wires::block::Block;
 use crate::{SdCard, SpiPeer, UsbHost};
 use std::sync::{Arc, Mutex};
 

@@ -7,15 +7,14 @@ mod picture;
 mod scan;
 
 pub use picture::Screen;
-pub(crate) use scan::Fetches;
 
-use super::Block;
-use super::interrupts::Source;
 use crate::Rule;
-use crate::bus::SDRAM_BASE;
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, Time};
+use crate::wires::block::{Block, SDRAM_BASE};
+use crate::wires::interrupts::Source;
+use crate::wires::lcd_fetches::Fetches;
 use scan::{Axis, Raster};
 
 registers! {

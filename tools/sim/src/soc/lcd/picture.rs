@@ -3,7 +3,7 @@
 use super::{BANK_BYTES, LCDCON5, Lcd, TPAL};
 use crate::context::Context;
 use crate::device::{field, flag};
-use crate::soc::pins::{Function, Pin, Port};
+use crate::wires::pins::{Function, Pin, Port};
 
 const CON5_HWSWP: u32 = 1 << 0;
 const CON5_BSWP: u32 = 1 << 1;

@@ -6,13 +6,13 @@ mod data;
 mod receiver;
 mod transmitter;
 
-use super::interrupts::Source;
-use super::pins::{Function, Pin, Port};
 use crate::chips::sd_card::{Reply, SdCard};
 use crate::context::Context;
 use crate::device::{Device, Width, field, flag, registers};
 use crate::time::{NEVER, Time, megahertz, to_duration};
 use crate::timing::sd as timing;
+use crate::wires::interrupts::Source;
+use crate::wires::pins::{Function, Pin, Port};
 use crate::{ResetCause, Rule};
 use data::{Control, DCON_START, Lines};
 use receiver::Receiver;

@@ -4,11 +4,11 @@
 
 mod endpoints;
 
-use super::interrupts::Source;
 use crate::context::Context;
 use crate::device::{Device, Width, flag, registers};
 use crate::time::{NEVER, Time, from_duration};
 use crate::timing::usb as timing;
+use crate::wires::interrupts::Source;
 use crate::{Rule, UsbHost};
 use endpoints::{ENDPOINTS, Endpoints};
 

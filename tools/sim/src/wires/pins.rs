@@ -1,7 +1,7 @@
 //! The SoC's pins: what each is set to do, and what the board drives onto it.
 
 use super::interrupts::{Interrupts, Source};
-use crate::device::field;
+use crate::bits::field;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Port {
@@ -34,18 +34,18 @@ pub(crate) enum Function {
     Alternative,
 }
 
-pub(super) const PORT_A_FUNCTIONS: u32 = 0x7F_FFFF;
+pub(crate) const PORT_A_FUNCTIONS: u32 = 0x7F_FFFF;
 const MISCCR_RESET: u32 = 0x1_0020;
 const EXTERNAL_INTERRUPTS: u32 = 24;
 
 #[derive(Clone)]
 pub(crate) struct Pins {
-    pub(super) control: [u32; 9],
-    pub(super) data: [u32; 9],
+    pub control: [u32; 9],
+    pub data: [u32; 9],
     /// The levels that the board gives to pins that are not outputs. Pull-ups make them high.
     outside: [u32; 9],
     /// EXTINT0-2.
-    pub(super) triggers: [u32; 3],
+    pub triggers: [u32; 3],
     pub misccr: u32,
 }
 
@@ -56,7 +56,7 @@ impl Pins {
         Self { control, data: [0; 9], outside: [0xFFFF; 9], triggers: [0; 3], misccr: MISCCR_RESET }
     }
 
-    pub(super) fn reset(&mut self) {
+    pub fn reset(&mut self) {
         *self = Self { outside: self.outside, ..Self::new() };
     }
 
@@ -79,7 +79,7 @@ impl Pins {
     }
 
     /// What a port's data register reads.
-    pub(super) fn levels(&self, port: Port) -> u32 {
+    pub fn levels(&self, port: Port) -> u32 {
         if port == Port::A {
             return self.data[port as usize];
         }
@@ -123,7 +123,7 @@ impl Pins {
     }
 
     /// Passes on the level-triggered external interrupts. Code 0 is "low" and 1 is "high".
-    pub(super) fn signal_levels(&self, interrupts: &mut Interrupts) {
+    pub fn signal_levels(&self, interrupts: &mut Interrupts) {
         for number in 0..EXTERNAL_INTERRUPTS {
             let level = u32::from(self.outside(interrupt_pin(number)));
             interrupts.level(Source::External(number), self.trigger(number) == Some(level));
