@@ -1,10 +1,8 @@
 //! The processor's state, and what the machine may ask of it.
 
-use crate::cp15::{BusMode, Cp15};
-use crate::debug::Debug;
-use crate::memory::{Cache, Prefetched, Tlb, WriteBuffer};
-use crate::profile::Tally;
 use crate::registers::{PC, Registers};
+use crate::units::cp15::{BusMode, Cp15};
+use crate::units::{cache::Cache, tally::Tally, tlb::Tlb, watches::Debug, write_buffer::WriteBuffer};
 use crate::{Exit, Rule, Taken, Time, timing};
 
 /// An ARM920T. A clone is a snapshot.
@@ -29,7 +27,9 @@ pub struct Cpu {
     pub(crate) itlb: Box<Tlb>,
     pub(crate) dtlb: Box<Tlb>,
     pub(crate) write_buffer: WriteBuffer,
-    pub(crate) prefetched: Prefetched,
+    /// Instructions that were already in the pipeline when the MMU was switched: their addresses and encodings,
+    /// next one last.
+    pub(crate) prefetched: Vec<(u32, u32)>,
     pub(crate) cp15: Cp15,
     pub(crate) deadline: Time,
     /// The interrupts that are requested, each as the status bit that masks it.
@@ -64,7 +64,7 @@ impl Cpu {
             itlb: Box::default(),
             dtlb: Box::default(),
             write_buffer: WriteBuffer::default(),
-            prefetched: Prefetched::default(),
+            prefetched: Vec::new(),
             cp15: Cp15::default(),
             deadline: 0,
             requests: 0,
@@ -140,11 +140,6 @@ impl Cpu {
     /// The current program status register.
     pub fn cpsr(&self) -> u32 {
         self.registers.status()
-    }
-
-    /// Sets the status register, changing mode and instruction set to match.
-    pub fn set_cpsr(&mut self, value: u32) {
-        self.set_status(value);
     }
 
     /// The control register, CP15 c1.

@@ -1,47 +1,11 @@
 //! What a debugger needs: memory as the program sees it, breakpoints and watchpoints. None of it takes board
 //! time or disturbs the caches.
 
-use crate::cp15::Control;
-use crate::exception::{Outcome, Trap};
-use crate::memory::{LINE, part_of};
-use crate::{Bus, Cpu, Exit, Width};
-
-/// Virtual addresses whose use ends a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Watch {
-    /// The first address.
-    pub address: u32,
-    /// How many bytes.
-    pub length: u32,
-    /// Loads count.
-    pub reads: bool,
-    /// Stores count.
-    pub writes: bool,
-}
-
-impl Watch {
-    /// The first watched address among `length` bytes from `address`.
-    fn first_in(&self, address: u32, length: u32) -> Option<u32> {
-        let first = self.address.max(address);
-        (first - self.address < self.length && first - address < length).then_some(first)
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Debug {
-    breakpoints: Vec<u32>,
-    watches: Vec<Watch>,
-    /// The address and number of the instruction that a breakpoint last stopped, which may now run.
-    reported: Option<(u32, u64)>,
-}
-
-impl Debug {
-    /// Whether any of the cache line around `address` is watched.
-    #[inline]
-    pub fn watches_line(&self, address: u32) -> bool {
-        self.watches.iter().any(|watch| watch.first_in(address & !(LINE - 1), LINE).is_some())
-    }
-}
+use crate::bits::part_of;
+use crate::outcome::{Outcome, Trap};
+use crate::units::LINE;
+use crate::units::cp15::Control;
+use crate::{Bus, Cpu, Exit, Watch, Width};
 
 impl Cpu {
     /// Reads virtual memory as the program would see it, without any effect. Returns how many bytes could be read.

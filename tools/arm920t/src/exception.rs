@@ -1,64 +1,11 @@
 //! Taking exceptions and returning from them.
 
-use crate::cp15::Control;
+use crate::outcome::{Outcome, Trap};
 use crate::registers::{FIQ_MASKED, IRQ_MASKED, LR, MODE_BITS, Mode, THUMB};
-use crate::{Cpu, Rule, Violation, timing};
+use crate::units::cp15::Control;
+use crate::{Cpu, Exception, Exit, Rule, Taken, Violation, timing};
 
 const HIGH_VECTORS: u32 = 0xFFFF_0000;
-
-/// The exceptions other than reset, each with the offset of its vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// A whole word keeps the results that carry one aligned, which is much cheaper for the host.
-#[repr(u32)]
-pub enum Exception {
-    /// An undefined instruction.
-    Undefined = 0x04,
-    /// `SWI`.
-    SoftwareInterrupt = 0x08,
-    /// The MMU refused a fetch.
-    PrefetchAbort = 0x0C,
-    /// The MMU refused a load or store.
-    DataAbort = 0x10,
-    /// An interrupt.
-    Irq = 0x18,
-    /// A fast interrupt.
-    Fiq = 0x1C,
-}
-
-impl Exception {
-    /// Its name, to follow an article.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Exception::Undefined => "undefined instruction",
-            Exception::SoftwareInterrupt => "software interrupt",
-            Exception::PrefetchAbort => "prefetch abort",
-            Exception::DataAbort => "data abort",
-            Exception::Irq => "interrupt",
-            Exception::Fiq => "fast interrupt",
-        }
-    }
-}
-
-/// An exception that was taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Taken {
-    /// Which one.
-    pub exception: Exception,
-    /// The instruction that caused it or was interrupted.
-    pub pc: u32,
-    /// The value of [`Cpu::instructions`] at the time.
-    pub instructions: u64,
-}
-
-/// Why an instruction did not complete. Whatever returns one has left the registers as they were.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trap {
-    Exception(Exception),
-    /// The run is over, and `Cpu::exit` says why.
-    Stop,
-}
-
-pub type Outcome<T = ()> = Result<T, Trap>;
 
 impl Cpu {
     /// Enters `exception` on behalf of the instruction at `pc`.
@@ -107,6 +54,11 @@ impl Cpu {
         }
     }
 
+    /// Sets the status register, changing mode and instruction set to match.
+    pub fn set_cpsr(&mut self, value: u32) {
+        self.set_status(value);
+    }
+
     /// Sets the CPSR and all that depends on it.
     pub(crate) fn set_status(&mut self, status: u32) {
         let was_thumb = self.registers.thumb();
@@ -141,7 +93,7 @@ impl Cpu {
             return Ok(());
         }
         let violation = Violation { rule, pc: self.current_pc(), address, detail: detail() };
-        self.exit = Some(crate::Exit::Violation(Box::new(violation)));
+        self.exit = Some(Exit::Violation(Box::new(violation)));
         Err(Trap::Stop)
     }
 }

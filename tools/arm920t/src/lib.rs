@@ -4,6 +4,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `decode` | an ARM word or Thumb halfword to an `Instruction`, as a pure function |
+//! | `units` | the caches, the TLBs and the other parts that a [`Cpu`] holds |
 //! | `execute` | what each `Instruction` does |
 //! | `run` | the fetch loop, interrupts and deadlines |
 //! | `memory` | from a virtual address through TLB, cache and write buffer to the bus |
@@ -14,6 +15,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bits;
 mod bus;
 mod cp15;
 mod cpu;
@@ -22,20 +24,19 @@ mod decode;
 mod exception;
 mod execute;
 mod memory;
+mod outcome;
 mod profile;
 mod ram;
 mod registers;
 mod rules;
 mod run;
 pub mod timing;
+mod units;
 
 pub use bus::{Access, Bus, Kind, Pins, Time, Width};
-pub use cp15::BusMode;
 pub use cpu::Cpu;
-pub use debug::Watch;
 pub use decode::is_newer;
-pub use exception::{Exception, Taken};
-pub use profile::Cost;
+pub use outcome::{Exception, Exit, Taken};
 pub use ram::Ram;
 pub use rules::{Rule, Violation};
-pub use run::Exit;
+pub use units::{cp15::BusMode, tally::Cost, watches::Watch};

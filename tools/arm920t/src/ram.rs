@@ -1,6 +1,6 @@
 //! The simplest machine, for trying the processor alone.
 
-use crate::memory::part_of;
+use crate::bits::part_of;
 use crate::{Access, Bus, Pins, Time};
 
 /// RAM from address 0 and nothing else.

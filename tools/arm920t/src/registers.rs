@@ -1,6 +1,6 @@
 //! The general registers, their banks and the status registers.
 
-use crate::decode::bit;
+use crate::bits::bit;
 
 pub const SP: u8 = 13;
 pub const LR: u8 = 14;

@@ -1,27 +1,11 @@
 //! The fetch loop, and the interrupts and deadlines that break into it.
 
 use crate::decode::{self, Instruction};
-use crate::exception::{Outcome, Trap};
 use crate::execute::{self, Handler};
+use crate::outcome::{Outcome, Trap};
 use crate::registers::PC;
-use crate::{Bus, Cpu, Violation, Width};
+use crate::{Bus, Cpu, Exit, Width};
 use std::cell::RefCell;
-
-/// Why [`Cpu::run`] returned.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// [`Pins::deadline`](crate::Pins::deadline) has come, or a single step is done.
-    Deadline,
-    /// The core waits for an interrupt and neither line is raised. No time passes until the machine
-    /// calls [`Cpu::advance_to`].
-    Waiting,
-    /// The next instruction has a breakpoint. Running again executes it.
-    Breakpoint,
-    /// The last instruction touched this watched address.
-    Watchpoint(u32),
-    /// The program broke a rule. Relaxing the rule and running again carries on as silicon would.
-    Violation(Box<Violation>),
-}
 
 /// An instruction made ready to run.
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! The ARM instruction set.
 
-use super::{Alu, Flaw, Instruction, Op, Operand, Shift, Size, bit, bits, signed};
+use super::{Alu, Flaw, Instruction, Op, Operand, Shift, Size};
+use crate::bits::{bit, bits, signed};
 use crate::registers::PC;
 
 /// The condition code that ARMv5 took over for unconditional instructions.

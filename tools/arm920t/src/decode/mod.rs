@@ -253,20 +253,3 @@ impl Instruction {
         registers.contains(&PC)
     }
 }
-
-/// Bits `high` down to `low` of `word`.
-#[inline]
-pub const fn bits(word: u32, high: u32, low: u32) -> u32 {
-    (word >> low) & (u32::MAX >> (31 - (high - low)))
-}
-
-/// Whether bit `index` of `word` is set.
-#[inline]
-pub const fn bit(word: u32, index: u32) -> bool {
-    word >> index & 1 != 0
-}
-
-/// The low `width` bits of `word` as a signed number.
-const fn signed(word: u32, width: u32) -> u32 {
-    ((word << (32 - width)) as i32 >> (32 - width)) as u32
-}

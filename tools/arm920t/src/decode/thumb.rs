@@ -1,6 +1,7 @@
 //! The Thumb instruction set, each instruction as the ARM instruction that it abbreviates.
 
-use super::{ALWAYS, Alu, Flaw, Instruction, Op, Operand, Shift, Size, bit, bits, signed};
+use super::{ALWAYS, Alu, Flaw, Instruction, Op, Operand, Shift, Size};
+use crate::bits::{bit, bits, signed};
 use crate::registers::{LR, PC, SP};
 
 /// Decodes the Thumb instruction in the low half of `half`.

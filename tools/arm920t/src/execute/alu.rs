@@ -2,8 +2,9 @@
 
 use super::Handler;
 use super::shifter::{self, ANY};
-use crate::decode::{Alu, Instruction, Op, bit};
-use crate::exception::Outcome;
+use crate::bits::bit;
+use crate::decode::{Alu, Instruction, Op};
+use crate::outcome::Outcome;
 use crate::registers::{LR, PC};
 use crate::{Bus, Cpu, timing};
 

@@ -1,9 +1,10 @@
 //! Branches, the status registers and transfers to CP15.
 
 use super::shifter::{self, ANY};
+use crate::bits::bit;
 use crate::cp15::Selector;
-use crate::decode::{Instruction, Op, bit};
-use crate::exception::{Exception, Outcome, Trap};
+use crate::decode::{Instruction, Op};
+use crate::outcome::{Exception, Outcome, Trap};
 use crate::registers::{LR, Mode, PC, STATUS_BITS, THUMB};
 use crate::{Bus, Cpu, Rule, Width, timing};
 

@@ -11,7 +11,7 @@ mod shifter;
 mod transfer;
 
 use crate::decode::{Flaw, Instruction, Op};
-use crate::exception::{Exception, Outcome, Trap};
+use crate::outcome::{Exception, Outcome, Trap};
 use crate::{Bus, Cpu, Rule};
 
 pub type Handler = fn(&mut Cpu, &Instruction, &mut dyn Bus) -> Outcome;

@@ -1,8 +1,9 @@
 //! Loads and stores of several registers.
 
 use super::Handler;
-use crate::decode::{Instruction, Op, bit};
-use crate::exception::Outcome;
+use crate::bits::bit;
+use crate::decode::{Instruction, Op};
+use crate::outcome::Outcome;
 use crate::registers::{Mode, PC};
 use crate::{Bus, Cpu, Rule, Width, timing};
 

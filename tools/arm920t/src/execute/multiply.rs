@@ -1,7 +1,8 @@
 //! Multiplication. ARMv4 calls C and V meaningless afterwards; the ARM9TDMI leaves them alone.
 
-use crate::decode::{Instruction, Op, bit};
-use crate::exception::Outcome;
+use crate::bits::bit;
+use crate::decode::{Instruction, Op};
+use crate::outcome::Outcome;
 use crate::{Bus, Cpu, timing};
 
 pub fn short(cpu: &mut Cpu, instruction: &Instruction, _: &mut dyn Bus) -> Outcome {

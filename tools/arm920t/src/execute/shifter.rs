@@ -1,6 +1,7 @@
 //! The barrel shifter.
 
-use crate::decode::{Instruction, Operand, Shift, bit};
+use crate::bits::bit;
+use crate::decode::{Instruction, Operand, Shift};
 use crate::{Cpu, timing};
 
 /// The operand forms that handlers are specialised for. Any other goes by the name `ANY`.

@@ -3,7 +3,7 @@
 use super::Handler;
 use super::shifter::{self, ANY};
 use crate::decode::{Instruction, Op, Operand, Size};
-use crate::exception::Outcome;
+use crate::outcome::Outcome;
 use crate::registers::PC;
 use crate::{Bus, Cpu, Width, timing};
 

@@ -1,8 +1,9 @@
 //! Noticing when a program uses one copy of some memory while a newer one exists. Only a value that really
 //! differs is reported, so sharing a line between code and data is no offence.
 
-use super::{LINE, part_of};
-use crate::exception::Outcome;
+use crate::bits::part_of;
+use crate::outcome::Outcome;
+use crate::units::LINE;
 use crate::{Bus, Cpu, Rule, Width};
 use std::ops::Range;
 

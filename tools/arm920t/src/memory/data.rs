@@ -1,10 +1,11 @@
 //! Loads and stores that have no shortcut, and writing the data cache back.
 
-use super::cache::Unwritten;
-use super::mmu::{ALIGNMENT_FAULT, Mapping, Purpose, SMALLEST_PAGE};
-use super::{LINE, LINE_WORDS};
-use crate::cp15::Control;
-use crate::exception::Outcome;
+use super::mmu::{Mapping, Purpose};
+use crate::outcome::Outcome;
+use crate::units::cache::Unwritten;
+use crate::units::cp15::Control;
+use crate::units::page::{ALIGNMENT_FAULT, SMALLEST_PAGE};
+use crate::units::{LINE, LINE_WORDS};
 use crate::{Access, Bus, Cpu, Kind, Rule, Width};
 
 impl Cpu {

@@ -1,14 +1,11 @@
 //! Instruction fetches that have no shortcut.
 
 use super::mmu::{Mapping, Purpose};
-use super::{LINE, part_of};
-use crate::cp15::Control;
-use crate::exception::Outcome;
+use crate::bits::part_of;
+use crate::outcome::Outcome;
+use crate::units::LINE;
+use crate::units::cp15::Control;
 use crate::{Bus, Cpu, Kind, Rule, Width};
-
-/// Instructions that were already in the pipeline when the MMU was switched: their addresses and encodings,
-/// next one last.
-pub type Prefetched = Vec<(u32, u32)>;
 
 impl Cpu {
     #[inline(never)]

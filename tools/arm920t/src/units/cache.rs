@@ -3,7 +3,7 @@
 use super::directory::Directory;
 use super::{LINE, LINE_WORDS, LINES};
 use crate::Width;
-use crate::decode::bits;
+use crate::bits::bits;
 
 const SEGMENTS: usize = 8;
 const WAYS: usize = LINES / SEGMENTS;

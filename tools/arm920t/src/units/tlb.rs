@@ -1,7 +1,7 @@
 //! One translation look-aside buffer: 64 entries, replaced in turn.
 
-use super::mmu::Page;
-use crate::decode::{bit, bits};
+use super::page::Page;
+use crate::bits::{bit, bits};
 
 const ENTRIES: usize = 64;
 const HINTS: usize = 256;
