@@ -173,7 +173,7 @@ impl UsbHost {
             Step::Configured => return self.bulk(function).map_err(|why| self.failure = Some(why)).ok(),
             _ => return self.control(function).map_err(|why| self.failure = Some(why)).ok(),
         };
-        if time == RESET {
+        if matches!(self.step, Step::FirstReset | Step::SecondReset) {
             function.bus_reset();
         }
         self.step = next;
@@ -182,7 +182,8 @@ impl UsbHost {
 
     fn bulk(&mut self, function: &mut dyn Function) -> Result<Duration, String> {
         let (endpoint, bytes) = &mut self.transfers[0];
-        let size = self.device.packet_size(*endpoint).ok_or(format!("no bulk OUT endpoint {endpoint}"))?;
+        let size =
+            self.device.packet_size(*endpoint).ok_or_else(|| format!("no bulk OUT endpoint {endpoint}"))?;
         let packet: Vec<u8> = bytes.iter().take(size).copied().collect();
         match function.exchange(self.address, Token::Out(*endpoint, &packet)) {
             Ok(_) => drop(bytes.drain(..packet.len())),

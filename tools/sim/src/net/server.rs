@@ -119,7 +119,8 @@ impl Server {
             }
             _ if !for_us => return None,
             port if Nfs::listens_on(port) => {
-                let payload = self.nfs.as_mut()?.answer(port, &datagram.payload)?;
+                let nfs = self.nfs.as_mut().filter(|nfs| nfs.offers(port, UDP.into()))?;
+                let payload = nfs.answer(port, &datagram.payload)?;
                 vec![Datagram { from: datagram.to, to: datagram.from, payload }]
             }
             _ => self.tftp.answer(now, datagram),

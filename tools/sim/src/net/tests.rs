@@ -37,6 +37,19 @@ fn nothing_outside_the_folder_is_served() {
 }
 
 #[test]
+fn a_new_request_replaces_an_unanswered_one_from_the_same_port_and_a_repeated_one_does_not() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("first"), "one").unwrap();
+    fs::write(folder.path().join("second"), "two").unwrap();
+    let mut server = Server::new(folder.path()).unwrap();
+    let [first, second, again] = ["first", "second", "second"].map(|name| {
+        ask(&mut server, Duration::ZERO, 69, format!("\0\x01{name}\0octet\0").as_bytes()).remove(0)
+    });
+    assert_eq!((&first.payload[4..], &second.payload[4..]), (&b"one"[..], &b"two"[..]));
+    assert_eq!((again.from, again.payload), (second.from, second.payload));
+}
+
+#[test]
 fn a_windowed_transfer_wraps_its_block_number_and_survives_a_bad_cable() {
     let folder = tempfile::tempdir().unwrap();
     let mut random = fastrand::Rng::with_seed(1);
@@ -113,14 +126,56 @@ fn call(
 
 const MOUNT: u32 = 100_005;
 const NFS: u32 = 100_003;
+const ADD_MOUNT: u32 = 1;
+const REMOVE: u32 = 12;
+
+fn handle((status, result): (u8, Vec<u8>)) -> Vec<u8> {
+    assert_eq!(status, 0);
+    result[4..36].to_vec()
+}
+
+#[test]
+fn a_listing_misses_no_file_when_those_already_listed_are_removed() {
+    const READDIR: u32 = 16;
+    let folder = tempfile::tempdir().unwrap();
+    (100..200).for_each(|name| fs::write(folder.path().join(format!("f{name}")), "").unwrap());
+    let server = &mut Server::new(folder.path()).unwrap().with_nfs(folder.path()).unwrap();
+    let top = handle(call(server, MOUNT, ADD_MOUNT, &[b"/"], &[]));
+    let (mut cookie, mut removed) = (0, 0);
+    loop {
+        let listing = call(server, NFS, READDIR, &[&top], &[0, cookie, 0, 0, 1000]).1;
+        // Every name here fills one word, so each entry has seven.
+        let (entries, end) = listing[12..].as_chunks::<28>();
+        for entry in entries {
+            cookie = u32::from_be_bytes(*entry.last_chunk().unwrap());
+            if entry[16] == b'f' {
+                assert_eq!(call(server, NFS, REMOVE, &[&top, &entry[16..20]], &[]).0, 0);
+                removed += 1;
+            }
+        }
+        if end.last() == Some(&1) {
+            break;
+        }
+    }
+    assert_eq!(removed, 100);
+}
+
+#[test]
+fn nfs_that_is_not_offered_over_udp_is_silent_there() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = &mut Server::new(folder.path()).unwrap().with_nfs(folder.path()).unwrap();
+    let null = [1, 0, 2, NFS, 3, 0, 0, 0, 0, 0].map(u32::to_be_bytes).concat();
+    assert_eq!(ask(server, Duration::ZERO, 2049, &null).len(), 1);
+    server.nfs.as_mut().unwrap().udp = false;
+    assert_eq!(ask(server, Duration::ZERO, 2049, &null).len(), 0);
+    assert_eq!(call(server, MOUNT, ADD_MOUNT, &[b"/"], &[]).0, 0);
+}
 
 #[cfg(unix)]
 #[test]
 fn nfs_stays_inside_its_folder() {
-    const ADD_MOUNT: u32 = 1;
     const LOOKUP: u32 = 3;
     const READ: u32 = 6;
-    const REMOVE: u32 = 12;
     let parent = tempfile::tempdir().unwrap();
     let (folder, outside) = (parent.path().join("served"), parent.path().join("outside"));
     fs::create_dir_all(folder.join("below")).unwrap();
@@ -128,7 +183,6 @@ fn nfs_stays_inside_its_folder() {
     fs::write(&outside, "private").unwrap();
     std::os::unix::fs::symlink(&outside, folder.join("link")).unwrap();
     let server = &mut Server::new(&folder).unwrap().with_nfs(&folder).unwrap();
-    let handle = |(status, result): (u8, Vec<u8>)| (status == 0).then(|| result[4..36].to_vec()).unwrap();
 
     let top = handle(call(server, MOUNT, ADD_MOUNT, &[b"/"], &[]));
     assert_eq!(handle(call(server, MOUNT, ADD_MOUNT, &[b"/below/../.."], &[])), top);

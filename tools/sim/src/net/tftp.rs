@@ -55,6 +55,8 @@ pub struct Tftp {
 struct Transfer {
     server: SocketAddrV4,
     client: SocketAddrV4,
+    /// The packet that started it.
+    request: Vec<u8>,
     file: File,
     length: u64,
     block_size: u64,
@@ -131,7 +133,10 @@ impl Tftp {
             return Err((ILLEGAL_OPERATION, "only octet mode is served"));
         }
         // A request that arrives twice must not start a second transfer from another port.
-        if self.transfer.as_ref().is_some_and(|it| it.client == request.from && it.done == 0) {
+        let repeats = |it: &Transfer| {
+            (it.client, it.server.ip(), &it.request) == (request.from, request.to.ip(), &request.payload)
+        };
+        if self.transfer.as_ref().is_some_and(|it| it.done == 0 && repeats(it)) {
             return Ok(true);
         }
         self.requests.push(Request { server: *request.to.ip(), file: name.to_string() });
@@ -152,6 +157,7 @@ impl Tftp {
         self.transfer = Some(Transfer {
             server: SocketAddrV4::new(*request.to.ip(), FIRST_TRANSFER_PORT | self.requests.len() as u16),
             client: request.from,
+            request: request.payload.clone(),
             file,
             length,
             block_size,

@@ -1,6 +1,7 @@
 //! The served folder. The server follows no symbolic link, so no call reaches a file outside it.
 
 use super::Failure;
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
@@ -109,23 +110,35 @@ impl Folder {
         })
     }
 
-    /// A directory's names in sorted order, from the one at `first` on, each with the place of the next.
-    /// `room` is in bytes of the reply. Also says whether that was all of them.
-    pub fn list(&mut self, directory: Handle, first: u64, room: u32) -> Result<(Vec<Listed>, bool), Failure> {
+    /// A directory's names that come after `cookie`, as many as fit `room` bytes of a reply. Also says whether that
+    /// was all of them. They go in the order of their handles, so a cookie keeps its meaning while files come and go.
+    pub fn list(
+        &mut self,
+        directory: Handle,
+        cookie: u64,
+        room: u32,
+    ) -> Result<(Vec<Listed>, bool), Failure> {
         const AROUND_THE_LIST: usize = 128;
         const AROUND_A_NAME: usize = 28;
         let entries = self.directory(directory)?.read_dir()?;
-        let mut names: Vec<_> =
-            entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
-        names.sort();
-        names.splice(..0, [".".into(), "..".into()]);
+        let present: BTreeSet<_> = entries.filter_map(|entry| Some(entry.ok()?.path())).collect();
+        let known: BTreeSet<_> = self.paths.iter().flatten().collect();
+        let new: Vec<_> = present.iter().filter(|path| !known.contains(path)).cloned().map(Some).collect();
+        self.paths.extend(new);
+
+        let dots = [(directory, ".", 1), (self.look_up(Name(directory, ".."))?, "..", 2)];
+        // For the others the cookie is the inode number: 3 or more, as the top is in no directory.
+        let files = (0..).map(Handle).zip(&self.paths).filter_map(|(file, path)| {
+            Some((file, present.get(path.as_ref()?)?.file_name()?.to_str()?, file.id()))
+        });
         let (mut listed, mut used) = (Vec::new(), AROUND_THE_LIST);
-        for (next, name) in (1..).zip(names).skip(first as usize) {
+        for (file, name, next) in dots.into_iter().chain(files).filter(|&(.., next)| u64::from(next) > cookie)
+        {
             used += AROUND_A_NAME + name.len();
             if used > room.min(TRANSFER) as usize {
                 return Ok((listed, false));
             }
-            listed.push(Listed { id: self.look_up(Name(directory, &name))?.id(), name, next });
+            listed.push(Listed { id: file.id(), name: name.into(), next });
         }
         Ok((listed, true))
     }

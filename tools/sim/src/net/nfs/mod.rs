@@ -8,6 +8,7 @@ mod v2;
 mod v3;
 mod xdr;
 
+use super::packet::UDP;
 use folder::Folder;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -16,9 +17,10 @@ use xdr::{Arguments, Reply};
 const PORT_MAPPER: u32 = 100_000;
 const NFS: u32 = 100_003;
 const MOUNT: u32 = 100_005;
+const NFS_PORT: u16 = 2049;
 /// Each program's port, for UDP and TCP alike, and its lowest and highest version.
 const PROGRAMS: [(u32, u16, [u32; 2]); 3] =
-    [(PORT_MAPPER, 111, [2, 2]), (NFS, 2049, [2, 3]), (MOUNT, 635, [1, 3])];
+    [(PORT_MAPPER, 111, [2, 2]), (NFS, NFS_PORT, [2, 3]), (MOUNT, 635, [1, 3])];
 
 /// Words of an RPC header (RFC 5531).
 const CALL: u32 = 0;
@@ -101,6 +103,10 @@ impl Nfs {
         PROGRAMS.iter().any(|&(_, ours, _)| ours == port)
     }
 
+    pub(super) fn offers(&self, port: u16, protocol: u32) -> bool {
+        Self::listens_on(port) && (self.udp || (port, protocol) != (NFS_PORT, UDP.into()))
+    }
+
     /// The reply to a call that came to `port`, unless it is no call at all.
     pub(super) fn answer(&mut self, port: u16, call: &[u8]) -> Option<Vec<u8>> {
         let mut call = Arguments(call);
@@ -166,10 +172,7 @@ impl Nfs {
     /// The port of the program that `call` asks for, or 0.
     fn port(&self, call: &mut Arguments) -> Result<u16, Failure> {
         let (program, _version, protocol) = (call.word()?, call.word()?, call.word()?);
-        let offered = self.udp || (program, protocol) != (NFS, super::packet::UDP.into());
-        Ok(PROGRAMS
-            .iter()
-            .find(|&&(number, ..)| number == program && offered)
-            .map_or(0, |&(_, port, _)| port))
+        let port = PROGRAMS.iter().find(|&&(number, ..)| number == program).map(|&(_, port, _)| port);
+        Ok(port.filter(|&port| self.offers(port, protocol)).unwrap_or(0))
     }
 }

@@ -110,8 +110,8 @@ pub fn run(
             reply.words(&[ABSENT]).words(&UNTOLD_CHANGE)
         }
         READDIR => {
-            let (first, _verifier, room) = (call.long()?, call.long()?, call.word()?);
-            let (entries, at_end) = folder.list(file, first, room)?;
+            let (cookie, _verifier, room) = (call.long()?, call.long()?, call.word()?);
+            let (entries, at_end) = folder.list(file, cookie, room)?;
             reply.words(&[ABSENT]).longs(&[VERIFIER]);
             for entry in entries {
                 reply
