@@ -9,6 +9,24 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use stepstone_sim::{BoardModel, Config, Fault, Machine, RamSize, Rule, SdCard, net::Server};
 
+const FAULT_HELP: &str = "\
+Give the simulated hardware a defect, to see how software copes, as in bad:9,wear:5
+Flash writes are then not saved to the image files, unless --save-faults is given
+  bad:BLOCK                  a NAND block is bad from the factory
+  bad-second:BLOCK           the same, but marked only in its second page
+  flip:PAGE:BYTE:BIT         one NAND bit is wrong until its block is erased
+  stuck:PAGE:BYTE:BIT:VALUE  one NAND bit always reads as VALUE, 0 or 1
+  fail-program:PAGE          every write of this NAND page fails
+  fail-erase:BLOCK           every erase of this NAND block fails
+  wear:PERCENT               this share of all 512-byte sectors has one wrong bit
+  disturb:READS              a block gains a wrong bit after each READS page reads
+  unstable                   a cut or failed write leaves bits that read at random
+  one-program                a page may be written only once between erases
+  slowest                    NAND and NOR take the longest times allowed
+  dma-stall:TRANSFERS        DMA hangs after this many transfers
+  dma-garble:TRANSFERS       one DMA transfer in this many has a wrong byte
+  ethernet-id:READS          the Ethernet chip gives a wrong ID this many times";
+
 // What surrounds the board, whatever it runs. A doc comment here would replace the command's own in the help.
 #[derive(Args)]
 pub struct Bench {
@@ -103,7 +121,7 @@ pub struct Bench {
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rules, help_heading = "Rules and faults")]
     enforce: Vec<Vec<Rule>>,
     #[arg(long, value_delimiter = ',', help_heading = "Rules and faults")]
-    #[arg(help = format!("Give the flash a defect, and leave its files as they are: {}", Fault::FORMS))]
+    #[arg(help = FAULT_HELP)]
     fault: Vec<Fault>,
     /// Write the flash back to its files in spite of --fault, defects and all
     #[arg(long, requires = "fault", conflicts_with = "no_save", help_heading = "Rules and faults")]
@@ -178,5 +196,16 @@ impl Bench {
             ensure!(!is_input, "{} is an input of this run, and would be overwritten", output.display());
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_help_explains_every_form_of_fault() {
+        let listed = FAULT_HELP.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        assert_eq!(listed.collect::<Vec<_>>().join(", "), Fault::FORMS);
     }
 }

@@ -36,7 +36,8 @@ pub struct Run {
     /// NAND image, whose size picks the chip; flash writes go back into it [default: a blank chip]
     #[arg(long, value_name = "IMAGE")]
     nand: Option<PathBuf>,
-    /// The blank chip: k9f1208, k9f1g08, k9f2g08 or k9k8g08 [default: the board's; k9f1g08 on the Mini2440]
+    /// The blank NAND chip: k9f1208 (64 MiB), k9f1g08 (128 MiB), k9f2g08 (256 MiB) or k9k8g08 (1 GiB); the k9f4g08
+    /// (512 MiB) is not simulated [default: the board's; k9f1g08 on the Mini2440]
     #[arg(long, conflicts_with = "nand")]
     chip: Option<NandPart>,
     /// NOR contents; flash writes go back into the file [default: the built-in loader]
