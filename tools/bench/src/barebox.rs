@@ -1,7 +1,7 @@
 //! Sets barebox up from its own shell, as a user would.
 
-use crate::console::expect;
-use crate::loaders::{COUNTDOWN, Conditions, KERNEL_OFFSET};
+use crate::conditions::{Conditions, KERNEL_OFFSET};
+use crate::console::{COUNTDOWN, expect};
 use anyhow::Result;
 use stepstone_board_tests::Board;
 use stepstone_formats::image::LINUX_ADDRESS;

@@ -4,8 +4,9 @@ pub mod features;
 pub mod system;
 
 use crate::barebox::Form;
-use crate::console::expect;
-use crate::loaders::{COUNTDOWN, Conditions, Habit, Loader};
+use crate::conditions::Conditions;
+use crate::console::{COUNTDOWN, expect};
+use crate::loaders::{Habit, Loader};
 use crate::phases::{self, Boot};
 use crate::table::{Report, ms, percent, times};
 use crate::{Linux, barebox, firmware, limits};

@@ -1,7 +1,8 @@
 //! Downloads by serial line, Ethernet and SD card, in board time.
 
 use crate::Linux;
-use crate::loaders::{Conditions, Habit, Loader, stop_u_boot};
+use crate::conditions::Conditions;
+use crate::loaders::{Habit, Loader, stop_u_boot};
 use crate::table::{Report, ms, percent, times};
 use anyhow::{Result, ensure};
 use std::fs::{self, File};

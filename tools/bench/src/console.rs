@@ -4,6 +4,9 @@ use anyhow::{Error, Result, anyhow};
 use std::time::Duration;
 use stepstone_sim::{Machine, Stop, Until, Violation};
 
+/// How U-Boot and barebox end their offer to stop the boot.
+pub const COUNTDOWN: &str = "autoboot";
+
 /// No loader that works takes longer.
 pub const LIMIT: Duration = Duration::from_secs(8);
 

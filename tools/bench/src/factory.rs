@@ -1,6 +1,6 @@
 //! Lays a kernel out around bad blocks as FriendlyARM's own loaders expect it.
 
-use crate::loaders::{Conditions, KERNEL_OFFSET};
+use crate::conditions::{Conditions, KERNEL_OFFSET};
 
 /// vboot and supervivi skip this much for a bad block, even on a chip whose blocks are smaller.
 const STRIDE: u32 = 128 << 10;

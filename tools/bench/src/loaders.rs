@@ -1,61 +1,16 @@
 //! The loaders under test, and how each is burned and set up.
 
-use crate::console::expect;
+use crate::conditions::{Conditions, KERNEL_OFFSET};
+use crate::console::{COUNTDOWN, expect};
 use crate::{barebox, factory};
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use std::path::Path;
 use stepstone_board_tests::{Board, Setup};
-use stepstone_sim::{Fault, NandPart, Rule};
-
-/// Where every loader looks for the kernel.
-pub const KERNEL_OFFSET: u32 = 0x6_0000;
-
-/// How U-Boot and barebox end their offer to stop the boot.
-pub const COUNTDOWN: &str = "autoboot";
+use stepstone_sim::Rule;
 
 /// How U-Boot's prompt ends.
 const U_BOOT_PROMPT: &str = "]# ";
-
-/// The board that a loader is measured on.
-#[derive(Clone, Copy)]
-pub struct Conditions {
-    pub part: NandPart,
-    pub from_nor: bool,
-    /// Two bad blocks in the kernel's way, and a flipped bit in one sector of a hundred.
-    pub worn: bool,
-    pub bus_cost_percent: u16,
-    /// The kernel's command line, if it is not the loader's default.
-    pub bootargs: Option<&'static str>,
-}
-
-impl Conditions {
-    pub const USUAL: Self =
-        Self { part: NandPart::K9F1G08, from_nor: false, worn: false, bus_cost_percent: 100, bootargs: None };
-
-    pub fn block_size(self) -> u32 {
-        self.part.page_size() as u32 * self.part.pages_per_block()
-    }
-
-    pub fn bad_blocks(self) -> Vec<u32> {
-        let first = KERNEL_OFFSET / self.block_size();
-        if self.worn { vec![first + 2, first + 5] } else { Vec::new() }
-    }
-
-    pub fn setup(self) -> Setup {
-        let mut setup =
-            Setup::new(self.part).config(|config| config.bus_cost_percent = self.bus_cost_percent);
-        if self.worn {
-            setup = self
-                .bad_blocks()
-                .into_iter()
-                .map(Fault::BadBlock)
-                .fold(setup, Setup::fault)
-                .fault(Fault::Wear(1));
-        }
-        if self.from_nor { setup.in_nor() } else { setup }
-    }
-}
 
 /// How a loader takes its kernel.
 #[derive(Clone, Copy, PartialEq, Eq)]

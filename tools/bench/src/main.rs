@@ -5,6 +5,7 @@ mod boots;
 mod cables;
 mod chart;
 mod commands;
+mod conditions;
 mod console;
 mod factory;
 mod host;
@@ -17,7 +18,8 @@ mod table;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use loaders::{Conditions, Habit, Loader};
+use conditions::Conditions;
+use loaders::{Habit, Loader};
 use std::fs;
 use std::path::{Path, PathBuf};
 use stepstone_build::{Firmware, write_output};

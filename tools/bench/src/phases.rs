@@ -1,7 +1,8 @@
 //! Times one boot and splits it into phases, by watching the board from outside.
 
+use crate::conditions::{Conditions, KERNEL_OFFSET};
 use crate::console::{LIMIT, expect, no_boot};
-use crate::loaders::{Conditions, Habit, KERNEL_OFFSET, Loader};
+use crate::loaders::{Habit, Loader};
 use anyhow::{Context, Result, bail};
 use std::time::Duration;
 use stepstone_board_tests::{Board, kernels};

@@ -2,8 +2,9 @@
 
 use crate::Linux;
 use crate::barebox::Form;
+use crate::conditions::Conditions;
 use crate::console::expect_within;
-use crate::loaders::{Conditions, Habit, Loader};
+use crate::loaders::{Habit, Loader};
 use crate::table::{Report, ms};
 use anyhow::{Result, ensure};
 use std::time::Duration;
