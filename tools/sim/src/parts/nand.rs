@@ -76,7 +76,7 @@ impl NandPart {
         if matches!(self, Self::K9F1G08) { 2 } else { 3 }
     }
 
-    /// NFCONF[3:0] on a board that is built for this part.
+    /// Bits 3:0 of NFCONF on a board that is built for this part.
     pub(crate) const fn straps(self) -> u32 {
         [0x6, 0xC, 0xE, 0xE][self as usize]
     }
