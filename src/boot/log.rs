@@ -35,7 +35,7 @@ pub fn show(board: &mut Board, loader: &str, settings: Option<Loaded>) {
         println!("Settings: {}", loaded);
     }
     if stepstone_rt::was_repaired() {
-        println!("Block 0 is wearing, and a boot cannot refresh it safely; type install loader self small");
+        println!("Block 0 is wearing; type install loader self small");
     }
     if let Some(report) = crash::take_last() {
         println!("Before the reset:\n{}", report);

@@ -13,7 +13,7 @@ use stepstone_transfer::modem;
 pub const LOADY: Command = Command {
     name: "loady",
     usage: "loady [ADDRESS [BAUD [SECONDS]]]",
-    help: "receive a file by YMODEM\nBAUD is used for the transfer only. The sender has SECONDS to start, 60 unless given.",
+    help: "receive a file by YMODEM\nBAUD is for the transfer only. The sender has SECONDS, or 60, to start.",
     run: |board, args| load(board, args, modem::receive),
 };
 

@@ -112,7 +112,7 @@ pub fn check(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> 
     alone.check(geometry)?;
     let has_slots = |settings| Table::of(settings, geometry).is_ok_and(|table| table.has_slots());
     if name == "mtdparts" && has_slots(&board.settings) && !has_slots(&alone) {
-        console::confirm("That leaves one slot, so the system will need installing again. Go on?")?;
+        console::confirm("That leaves one slot, which needs a new install. Go on?")?;
     }
     Ok(())
 }

@@ -15,8 +15,8 @@ use stepstone_transfer::modem;
 
 errors! {
     enum Error {
-        NoRoomForLocal(name: Text) => "no room for {}: the local variables are full (16 KiB)",
-        InputLost => "input was lost, so the rest was dropped: paste less at once",
+        NoRoomForLocal(name: Text) => "no room for {} in 16 KiB of locals",
+        InputLost => "input was lost, and the rest dropped: paste less at once",
     }
 }
 

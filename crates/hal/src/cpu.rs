@@ -86,10 +86,6 @@ unsafe extern "C" {
     #[link_name = "stepstone_flush_range"]
     pub safe fn flush_range(address: usize, length: usize);
 
-    /// Forgets all translations: needed after a change to the page tables has reached memory.
-    #[link_name = "stepstone_invalidate_tlbs"]
-    pub safe fn invalidate_tlbs();
-
     /// Turns on [`Control::RUNNING`].
     ///
     /// # Safety

@@ -68,11 +68,6 @@ routine stepstone_enable_mmu, .stage
     mcr     p15, 0, r0, c1, c0, 0
     bx      lr
 
-routine stepstone_invalidate_tlbs
-    mov     r0, #0
-    mcr     p15, 0, r0, c8, c7, 0
-    bx      lr
-
 routine stepstone_jump
     mov     r4, r0
     mov     r5, r1

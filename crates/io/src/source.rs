@@ -90,7 +90,7 @@ impl From<FlashError> for Error {
 impl uDisplay for Error {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         match self {
-            Self::Ended => f.write_str("the data ends early; check its length and the room it has"),
+            Self::Ended => f.write_str("the data ends early; check its length and its room"),
             Self::Flash(error) => error.fmt(f),
         }
     }

@@ -37,7 +37,7 @@ impl uDisplay for Error {
             Self::TooDeep => {
                 uwrite!(f, "more than {} levels: does a script run itself?", usize::from(NESTING_LIMIT))
             }
-            Self::NotText => f.write_str("not UTF-8 text: check the terminal's or the editor's settings"),
+            Self::NotText => f.write_str("not UTF-8 text: check the terminal or the editor"),
         }
     }
 }

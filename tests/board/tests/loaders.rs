@@ -149,7 +149,7 @@ fn an_update_writes_the_idle_slot_and_leaves_block_0_alone_until_asked() {
         let mut board = with_kernel(part).prompt();
         for (letter, slot) in [('X', 1), ('Y', 2), ('Z', 1)] {
             board.download(&other_build(letter as u8).file);
-            assert!(board.command("install loader").contains("install loader small updates it too"));
+            assert!(board.command("install loader").contains("install loader small for the quickest boot"));
             let log = boot(&mut board);
             assert!(log.contains("\nStepstone") && log.contains(&format!("{letter}tepstone")), "{log}");
             assert!(log.contains(&format!("loader slot {slot}")) && !touches_block_0(&board), "{log}");

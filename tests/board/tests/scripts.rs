@@ -180,7 +180,7 @@ fn a_script_that_runs_itself_stops_at_a_limit_with_room_for_any_command() {
     let output = board.refuses("setenv again 'saveenv; run again; run again'; run again", "32 levels");
     assert_eq!(output.matches("Saved").count(), usize::from(NESTING_LIMIT) - 1);
     board.download(&padded_script("source 32000000", SCRIPT_LIMIT));
-    board.refuses("source", "does one run itself?");
+    board.refuses("source", "does a script run itself?");
 }
 
 #[test]

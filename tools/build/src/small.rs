@@ -5,6 +5,7 @@
 //! | Unwind tables | its crash report has the registers, but no backtrace; gdb's repeats the first function that never returns |
 //! | Panic handling | a panic is an undefined instruction, and is reported as one |
 //! | The frame pointer | Thumb code gets one more of its eight registers |
+//! | Twin functions | the linker keeps one of those with the same code, so gdb may show the other's name |
 //! | The quick forms of `core`'s routines | the boot's own hot loops are not among them |
 
 use crate::cargo::{INLINE_EARLY, bare_cargo};
@@ -13,8 +14,13 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-const FLAGS: [&str; 4] =
-    [INLINE_EARLY, "-Cforce-unwind-tables=no", "-Zunstable-options", "-Cpanic=immediate-abort"];
+const FLAGS: [&str; 5] = [
+    INLINE_EARLY,
+    "-Cforce-unwind-tables=no",
+    "-Zunstable-options",
+    "-Cpanic=immediate-abort",
+    "-Clink-arg=--icf=all",
+];
 
 /// `cargo build` for the small loader, with its output under `target_dir`.
 pub(crate) fn cargo(target_dir: &Path) -> Result<Command, Error> {
