@@ -41,7 +41,7 @@ pub use read::{REREADS, Reader};
 pub use refresh::{BYTES_PER_REFRESH, Left, REFRESHES_PER_BLOCK, Refreshed, refresh};
 pub use retire::{FAILURES_IN_A_ROW, mark_bad};
 pub use stepstone_io::FlashError as Error;
-pub use stored::{FlipFinder, Judgement, Reading};
+pub use stored::{Clues, Judgement, Reading};
 pub use survey::Protection;
 pub use verify::{is_steady, reads_back};
 pub use walk::{Route, StandIn, Walk};

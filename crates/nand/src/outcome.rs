@@ -76,7 +76,7 @@ impl uDisplay for WriteError {
             Self::PastEnd => return f.write_str("that is past the end of the chip"),
             Self::BootBlock => return f.write_str("the board boots from block 0; it cannot be marked bad"),
             Self::NotYaffs2 => {
-                return f.write_str("YAFFS needs a chip and an image with pages of 2048+64 bytes");
+                return f.write_str("YAFFS needs a chip and an image with 2048+64-byte pages");
             }
             Self::Cancelled => return f.write_str("cancelled part-way"),
             Self::NoRoom(short) => {
@@ -93,9 +93,9 @@ impl uDisplay for WriteError {
                 ("the page at ", offset, " reads back wrong; if other writes work, use nand markbad on it")
             }
             Self::UncheckedBit(offset) => (
-                "a bit will not hold in the page at ",
+                "a bit will not hold in the boot page at ",
                 offset,
-                ", which the SoC reads without ECC; try again before any reset, or boot from NOR",
+                "; try again before any reset, or boot from NOR",
             ),
             Self::WillNotMark(offset) => ("the block at ", offset, " is worn out and cannot be marked bad"),
         };

@@ -30,8 +30,14 @@ impl Judgement {
     }
 }
 
-/// Finds the one flipped bit of an image without ECC, by its checksum. It counts from the image's first.
-pub type FlipFinder = fn(&mut Reader) -> Option<u32>;
+/// What can be told from the format of an image, when the flash leaves a doubt.
+#[derive(Clone, Copy)]
+pub struct Clues {
+    /// Finds the one flipped bit of an image without ECC, by its checksum. It counts from the image's first.
+    pub find_flip: fn(&mut Reader) -> Option<u32>,
+    /// Whether an image without a checksum ends as its kind does. One that is read a block short or long does not.
+    pub ends_well: fn(&mut Reader) -> bool,
+}
 
 /// How an image was read, and what was met on the way.
 #[derive(Clone, Debug)]
@@ -62,7 +68,7 @@ impl Reading {
     pub fn of(
         chip: &mut dyn Chip,
         range: Range<u32>,
-        find_flip: Option<FlipFinder>,
+        clues: Option<&Clues>,
         read: &mut dyn FnMut(&mut Reader) -> Judgement,
     ) -> Self {
         let mut reading = Self {
@@ -82,8 +88,12 @@ impl Reading {
         if matches!(reading.judgement, Judgement::Unchecked | Judgement::Damaged) {
             reading.try_stand_ins(chip, read);
         }
-        if reading.judgement == Judgement::Damaged {
-            reading.try_guesses(chip, find_flip, read);
+        match (reading.judgement, clues) {
+            (Judgement::Damaged, _) => reading.try_guesses(chip, clues, read),
+            (Judgement::Unchecked, Some(clues)) if reading.doubtful_blocks > 0 => {
+                reading.try_endings(chip, clues, read)
+            }
+            _ => {}
         }
         reading
     }
@@ -144,12 +154,32 @@ impl Reading {
         }
     }
 
+    /// Without a checksum, the first route that ends well is taken, and failing that the usual one.
+    fn try_endings(
+        &mut self,
+        chip: &mut dyn Chip,
+        clues: &Clues,
+        read: &mut dyn FnMut(&mut Reader) -> Judgement,
+    ) {
+        let ends_well = |&wrong_guesses: &u32| {
+            (clues.ends_well)(&mut Reader::along(
+                chip,
+                self.range.clone(),
+                Route { wrong_guesses, ..self.route() },
+            ))
+        };
+        if let Some(wrong_guesses @ 1..) = (0..1 << CHOICES).find(ends_well) {
+            self.wrong_guesses = wrong_guesses;
+            self.attempt(chip, read);
+        }
+    }
+
     /// Only a checksum can show that one of these is right.
     #[inline(never)]
     fn try_guesses(
         &mut self,
         chip: &mut dyn Chip,
-        find_flip: Option<FlipFinder>,
+        clues: Option<&Clues>,
         read: &mut dyn FnMut(&mut Reader) -> Judgement,
     ) {
         let (mut doubtful, has_no_ecc) = (self.doubtful_blocks, self.protection == Some(Protection::Blank));
@@ -165,8 +195,8 @@ impl Reading {
             wrong_guesses = if wrong_guesses < 1 << CHOICES { wrong_guesses + 1 } else { wrong_guesses << 1 };
         }
         self.wrong_guesses = 0;
-        if let (true, Some(find_flip)) = (has_no_ecc, find_flip) {
-            self.flipped_bit = find_flip(&mut Reader::new(chip, self.range.clone()));
+        if let (true, Some(clues)) = (has_no_ecc, clues) {
+            self.flipped_bit = (clues.find_flip)(&mut Reader::new(chip, self.range.clone()));
             if self.flipped_bit.is_some() {
                 self.attempt(chip, read);
             }

@@ -63,9 +63,10 @@ impl<'a> Walk<'a> {
                 Condition::Doubtful => {
                     let is_wrong = self.route.wrong_guesses.checked_shr(self.doubtful).unwrap_or(0) & 1 == 1;
                     self.doubtful += 1;
-                    let guess =
-                        (stand_in.is_some() || looks_written(chip, home)?) && !was_skipped(chip, home)?;
-                    guess != is_wrong
+                    let landing = landing_after(chip, home)?;
+                    let guess = landing.is_none() && (stand_in.is_some() || looks_written(chip, home)?);
+                    // What lies in a block that was certainly stepped over is old, even if its checksum is right.
+                    guess != is_wrong && landing != Some(Block(home.0 + 1))
                 }
             };
             if holds_data {
@@ -111,8 +112,8 @@ fn looks_written(chip: &mut dyn Chip, block: Block) -> Result<bool, Error> {
     Ok(false)
 }
 
-/// Whether the block after a doubtful one says that its writer stepped over that.
-fn was_skipped(chip: &mut dyn Chip, block: Block) -> Result<bool, Error> {
+/// The block after a doubtful one that says that its writer stepped over such a block, if there is one.
+fn landing_after(chip: &mut dyn Chip, block: Block) -> Result<Option<Block>, Error> {
     for next in blocks(chip, chip.geometry().block_offset(Block(block.0 + 1))..u32::MAX) {
         let condition = chip.condition(next)?;
         if condition != Condition::Bad {
@@ -120,9 +121,9 @@ fn was_skipped(chip: &mut dyn Chip, block: Block) -> Result<bool, Error> {
             // A stand-in's label speaks of its home.
             let follows = label.follows_doubtful && label.distance == 0;
             if follows || condition == Condition::Good {
-                return Ok(follows);
+                return Ok(follows.then_some(next));
             }
         }
     }
-    Ok(false)
+    Ok(None)
 }

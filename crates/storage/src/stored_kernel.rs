@@ -5,7 +5,7 @@ use stepstone_fast::Section;
 use stepstone_fast::crc::{self, Crc32};
 use stepstone_formats::image::{self, HEAD_SIZE, Kind, uimage, zimage};
 use stepstone_io::source::{self, Source};
-use stepstone_nand::{Chip, Judgement, Reader, Reading};
+use stepstone_nand::{Chip, Clues, Judgement, Reader, Reading};
 use ufmt::{Formatter, uDisplay, uWrite};
 
 /// Why the kernel in a partition cannot be booted.
@@ -36,7 +36,7 @@ pub fn read_with<T, E>(
     judge: impl Fn(&Result<T, E>) -> Judgement,
 ) -> (Result<T, E>, Reading) {
     let (mut latest, mut first_error) = (None, None);
-    let reading = Reading::of(chip, range, Some(find_flip), &mut |reader| {
+    let reading = Reading::of(chip, range, Some(&Clues { find_flip, ends_well }), &mut |reader| {
         let outcome = read(reader);
         let judgement = judge(&outcome);
         match outcome {
@@ -89,6 +89,14 @@ fn find_flip(reader: &mut Reader) -> Option<u32> {
     }
     let bit = crc::flipped_bit(crc.value() ^ header.data_crc, header.size.checked_mul(8)?)?;
     Some(HEADER_BITS as u32 + bit)
+}
+
+/// A zImage ends in its linker's tables of offsets, or in padding. Packed data, and erased flash, look otherwise.
+fn ends_well(reader: &mut Reader) -> bool {
+    let Some(length) = reader.peek().ok().and_then(|head| zimage::length(head).ok()) else { return true };
+    let mut end = [0; 8];
+    reader.skip(length as usize - end.len()).and_then(|()| reader.read(&mut end)).is_ok()
+        && matches!(end, [_, _, _, 0, _, _, _, 0])
 }
 
 fn read_through(reader: &mut Reader) -> Result<(Kind, u32), Error> {

@@ -11,10 +11,9 @@ use alloc::vec::Vec;
 use stepstone_checks::known;
 use stepstone_io::number::decimal;
 use stepstone_shell::{Status, StopKey};
-use stepstone_storage::partitions::FwEnvConfig;
 use stepstone_storage::settings::chosen::Choosable;
 use stepstone_storage::settings::exchange::{self, Format};
-use stepstone_storage::settings::{SIZE, Settings};
+use stepstone_storage::settings::{FwEnvConfig, SIZE, Settings};
 
 pub const COMMANDS: &[Command] = &[Command {
     name: "env",

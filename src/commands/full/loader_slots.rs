@@ -27,9 +27,12 @@ fn touched(board: &mut Board, range: &Range<u32>) -> Result<([Option<Stored>; 2]
 
 /// Refuses a FIT image that takes `range`, if that would leave no full loader to boot it.
 pub fn keep_one_for(board: &mut Board, is_fit: bool, range: &Range<u32>) -> Result<(), Failure> {
+    if !is_fit {
+        return Ok(());
+    }
     let lost = touched(board, range)?.0.iter().flatten().count();
     let stored = touched(board, &(0..u32::MAX))?.0.iter().flatten().count();
-    if is_fit && lost > 0 && lost == stored { Err(Error::FitNeedsIt.into()) } else { Ok(()) }
+    if lost > 0 && lost == stored { Err(Error::FitNeedsIt.into()) } else { Ok(()) }
 }
 
 /// Asks before a kernel that takes `range` overwrites a slot, or the splash.

@@ -10,8 +10,8 @@ use stepstone_io::source::Source;
 use stepstone_io::text::Shown;
 use stepstone_nand::ecc::Order;
 use stepstone_nand::{Chip, Geometry, Method, Reader, Writer};
-use stepstone_storage::partitions::{FwEnvConfig, Table};
-use stepstone_storage::settings::{self, SIZE, Settings};
+use stepstone_storage::partitions::Table;
+use stepstone_storage::settings::{self, FwEnvConfig, SIZE, Settings};
 
 /// What Linux shows of a chip: a file for each copy's partition, found by our own `fw_env.config`.
 struct Devices {

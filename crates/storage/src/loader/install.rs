@@ -91,11 +91,9 @@ impl uDisplay for Outcome {
         match self.no_room {
             Some(reason) => uwrite!(f, "\n{}", reason),
             None if self.small_alone => {
-                f.write_str("\nthere is no full loader for it; install stepstone-full.bin too")
+                f.write_str("\nit has no full loader; install stepstone-full.bin too")
             }
-            None if self.builds_differ => {
-                f.write_str("; install loader small updates it too, for the quickest boot")
-            }
+            None if self.builds_differ => f.write_str("; install loader small for the quickest boot"),
             None => Ok(()),
         }
     }

@@ -1,7 +1,6 @@
 //! The loader slots' place: a partition of their own, or the end of the kernel's.
 
-use crate::partitions::{Area, Role, Table};
-use crate::slots::Slot;
+use crate::partitions::{Area, Role, Slot, Table};
 use core::ops::Range;
 use stepstone_formats::image::uimage::{self, Header};
 use stepstone_formats::image::{FileSystem, zimage};
@@ -59,14 +58,12 @@ impl uDisplay for NoRoom {
             Self::NoPlace => f.write_str("the kernel partition has none to spare"),
             Self::Kernel => f.write_str("the kernel fills its partition"),
             Self::FileSystem(offset) => uwrite!(f, "a file system starts at {:#x}", offset),
-            Self::Data(offset) => uwrite!(
-                f,
-                "other data lies behind the kernel, from {:#x}; if it is of no use, nand erase it",
-                offset
-            ),
+            Self::Data(offset) => {
+                uwrite!(f, "other data lies behind the kernel, from {:#x}; nand erase it if unused", offset)
+            }
             Self::BadBlocks => f.write_str("its blocks are bad"),
         }?;
-        f.write_str("; keep it in NOR with install nor, or add a partition loader_slots to mtdparts")
+        f.write_str("; use install nor, or add a partition loader_slots to mtdparts")
     }
 }
 

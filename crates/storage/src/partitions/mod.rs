@@ -7,12 +7,12 @@
 //! | The rest | from 0x60000 | from 0x60000 |
 
 mod describe;
-mod fw_env;
 mod mtdparts;
+mod slot;
 mod table;
 
 pub use describe::{Text, describe};
-pub use fw_env::FwEnvConfig;
+pub use slot::Slot;
 pub use table::{Area, MOST, Partition, Role, Table};
 
 use core::ops::Range;
@@ -83,7 +83,7 @@ impl uDisplay for Error {
         let (index, fault) = match *self {
             Self::Unknown => return f.write_str("no such partition; see mtdparts"),
             Self::Covered => {
-                return f.write_str("the loader and its settings have that partition's place now");
+                return f.write_str("the loader or its settings have that place now");
             }
             Self::TooMany => (MOST, "is one too many"),
             Self::Syntax(index) => (index, "is not of the form nand:SIZE[@OFFSET](NAME),..."),

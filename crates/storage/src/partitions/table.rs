@@ -1,8 +1,6 @@
 //! The partitions, checked against the chip and each other.
 
-use super::{Error, FIXED_END, default_mtdparts, loader_area, mtdparts, settings_areas};
-use crate::settings::Settings;
-use crate::slots::Slot;
+use super::{Error, FIXED_END, Slot, loader_area, mtdparts, settings_areas};
 use core::ops::Range;
 use stepstone_nand::Geometry;
 
@@ -100,21 +98,11 @@ pub struct Table<'a> {
     list: &'a str,
     partitions: [Partition<'a>; MOST],
     count: usize,
-    booting: Slot,
+    /// The slot whose partitions `kernel` and `root` stand for.
+    pub(crate) booting: Slot,
 }
 
 impl<'a> Table<'a> {
-    /// The partitions that the settings give, or the default ones if `mtdparts` is not set.
-    pub fn of(settings: &'a Settings, geometry: Geometry) -> Result<Self, Error> {
-        let mut table =
-            Self::parse(settings.get("mtdparts").unwrap_or(default_mtdparts(geometry)), geometry)?;
-        // A boot makes many tables, and most boards need none of the slots' settings.
-        if table.partitions().iter().any(|partition| partition.area.slot.is_some()) {
-            table.booting = Slot::booting(settings);
-        }
-        Ok(table)
-    }
-
     /// Parses and checks a value for `mtdparts`.
     pub fn parse(value: &'a str, geometry: Geometry) -> Result<Self, Error> {
         let devices = mtdparts::devices(value);

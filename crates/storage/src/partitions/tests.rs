@@ -1,5 +1,5 @@
 use super::*;
-use crate::slots::Slot;
+use crate::settings::FwEnvConfig;
 use stepstone_io::text::Shown;
 
 const LARGE: Geometry = Geometry::K9F1G08;

@@ -4,7 +4,7 @@
 //! `nand_ecc` has its default or is not set, the next install may choose again. Any other value is the user's.
 
 use super::Settings;
-use crate::slots::Slot;
+use crate::partitions::Slot;
 
 /// A setting that an install can choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

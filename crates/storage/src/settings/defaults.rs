@@ -62,9 +62,14 @@ impl Settings {
         Ok(())
     }
 
+    /// The value of `mtdparts`, or its default if it is not set.
+    pub(crate) fn mtdparts(&self, geometry: Geometry) -> &str {
+        self.get("mtdparts").unwrap_or(partitions::default_mtdparts(geometry))
+    }
+
     /// Refuses values of `mtdparts` and `nand_ecc` that could not be used.
     pub fn check(&self, geometry: Geometry) -> Result<(), Error> {
-        partitions::Table::of(self, geometry).map_err(Error::Partitions)?;
+        partitions::Table::parse(self.mtdparts(geometry), geometry).map_err(Error::Partitions)?;
         self.ecc_order().map(drop)
     }
 

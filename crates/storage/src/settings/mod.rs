@@ -4,9 +4,11 @@
 pub mod chosen;
 mod defaults;
 pub mod exchange;
+mod fw_env;
 mod store;
 mod variables;
 
+pub use fw_env::FwEnvConfig;
 pub use store::{
     Loaded, SAVES_PER_UPDATE, Stored, load, refresh, require_saves, save, save_in_place, save_only,
 };
@@ -51,20 +53,20 @@ impl From<nand::Error> for Error {
 
 impl uDisplay for Error {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
+        if matches!(self, Self::NoGoodBlock | Self::LastBlockFull | Self::Write(_)) {
+            f.write_str("saving failed: ")?;
+        }
         f.write_str(match self {
             Self::BadName => "a name cannot be empty or hold '=' or spaces",
             Self::BadValue => "a value cannot hold a NUL",
             Self::Full => "the settings are full (16 KiB); remove some",
             Self::UnknownEcc => "nand_ecc must be soft or hard",
             Self::Partitions(error) => return error.fmt(f),
-            Self::NoGoodBlock => "saving failed: every settings block is bad",
+            Self::NoGoodBlock => "every settings block is bad",
             Self::LastBlockFull => {
-                "saving failed: the last good settings block is full; saveenv -f erases it, so keep the power on"
+                "the last good settings block is full; saveenv -f erases it, so keep the power on"
             }
-            Self::Write(error) => {
-                f.write_str("saving failed: ")?;
-                return error.fmt(f);
-            }
+            Self::Write(error) => return error.fmt(f),
         })
     }
 }

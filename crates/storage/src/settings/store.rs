@@ -75,6 +75,12 @@ impl Loaded {
         self.current.is_some() && self.is_worn() && !self.stays_worn
     }
 
+    /// Whether settings were saved once, and none can be read now. A first save that was cut leaves a copy blank.
+    pub fn are_lost(&self) -> bool {
+        use Stored::{Damaged, NoGoodBlock};
+        matches!(self.copies, [Damaged, Damaged | NoGoodBlock] | [NoGoodBlock, Damaged])
+    }
+
     fn is_worn(&self) -> bool {
         self.copies.iter().any(|copy| matches!(copy, Stored::Sound { repaired: 1.., .. } | Stored::Damaged))
     }

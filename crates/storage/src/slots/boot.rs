@@ -1,6 +1,7 @@
 //! Which slot to boot.
 
-use super::state::{Fault, Notes, Slot, State};
+use super::state::{Fault, Notes, State};
+use crate::partitions::Slot;
 use crate::settings::Settings;
 use stepstone_nand::Chip;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
@@ -129,7 +130,7 @@ impl uDisplay for Attempt {
             Reason::Confirmed => return Ok(()),
             Reason::Trial { number, limit } => return uwrite!(f, ", trial {} of {}", number, limit),
             Reason::LastResort => {
-                return f.write_str(", unconfirmed, as a last resort: nothing better is left");
+                return f.write_str(", unconfirmed, as a last resort");
             }
             Reason::OtherDropped(fault) => fault.text(),
             Reason::CannotCount => "cannot be tried: the settings cannot be saved",

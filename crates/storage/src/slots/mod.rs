@@ -17,8 +17,9 @@ mod boot;
 mod state;
 mod update;
 
+pub use crate::partitions::Slot;
 pub use boot::{Attempt, Reason, choose, fall_back, give_back_try, upcoming};
-pub use state::{Fault, Slot, Status};
+pub use state::{Fault, Status};
 pub use update::{Half, confirm, has_new_root, lay_out, set_layout, settle, try_idle};
 pub(crate) use update::{begin, finish};
 

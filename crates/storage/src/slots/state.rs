@@ -1,7 +1,8 @@
 //! The slots' state, and how it is kept in the settings.
 
+use crate::partitions::{self, Slot, Table};
 use crate::settings::{self, Settings};
-use stepstone_nand::Chip;
+use stepstone_nand::{Chip, Geometry};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 const BOOT_SLOT: &str = "boot_slot";
@@ -26,19 +27,19 @@ const VARIABLES: [&str; 11] = [
 ];
 const NOTES_PER_SLOT: usize = 3;
 
-/// One of the two systems.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
-    /// `kernel_a` and `root_a`.
-    A,
-    /// `kernel_b` and `root_b`.
-    B,
+impl<'a> Table<'a> {
+    /// The partitions that the settings give. With two slots, `kernel` and `root` are those of the one in use.
+    pub fn of(settings: &'a Settings, geometry: Geometry) -> Result<Self, partitions::Error> {
+        let mut table = Self::parse(settings.mtdparts(geometry), geometry)?;
+        // A boot makes many tables, and most boards need none of the slots' settings.
+        if table.partitions().iter().any(|partition| partition.area.slot.is_some()) {
+            table.booting = Slot::booting(settings);
+        }
+        Ok(table)
+    }
 }
 
 impl Slot {
-    /// A, then B.
-    pub const BOTH: [Self; 2] = [Self::A, Self::B];
-
     /// The slot in use: the one on trial, or else the confirmed one.
     pub fn booting(settings: &Settings) -> Self {
         State::of(settings).booting
@@ -52,16 +53,6 @@ impl Slot {
     /// The slot that an update goes to: the one that is not the last confirmed.
     pub fn idle(settings: &Settings) -> Self {
         State::of(settings).idle()
-    }
-
-    /// B for A, and A for B.
-    pub fn other(self) -> Self {
-        if self == Self::A { Self::B } else { Self::A }
-    }
-
-    /// Its name in messages.
-    pub fn letter(self) -> &'static str {
-        if self == Self::A { "A" } else { "B" }
     }
 }
 

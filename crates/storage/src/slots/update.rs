@@ -1,9 +1,9 @@
 //! Laying out the slots, and the steps of an update.
 
 use super::Error;
-use super::state::{Notes, Slot, State, Written};
+use super::state::{Notes, State, Written};
 use crate::loader::PARTITION_KIB;
-use crate::partitions::{FIXED_END, KERNEL_SIZE, fixed_mtdparts};
+use crate::partitions::{FIXED_END, KERNEL_SIZE, Slot, fixed_mtdparts};
 use crate::settings::{self, Settings};
 use stepstone_nand::{Chip, Geometry};
 use ufmt::uwrite;

@@ -18,8 +18,8 @@ use stepstone_nand::wear;
 use stepstone_nand::{Block, Chip, Condition, MAX_PAGE, Protection, Reader, Reading, Route, UNCHECKED_BYTES};
 use stepstone_storage::install;
 use stepstone_storage::loader::{self, Place};
-use stepstone_storage::partitions::{Area, FwEnvConfig, Role, Table, default_mtdparts};
-use stepstone_storage::settings::{self, Settings, Stored, chosen};
+use stepstone_storage::partitions::{Area, Role, Table, default_mtdparts};
+use stepstone_storage::settings::{self, FwEnvConfig, Settings, Stored, chosen};
 use stepstone_storage::slots::{Slot, Status};
 use stepstone_storage::stored_kernel;
 

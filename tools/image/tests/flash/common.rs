@@ -204,6 +204,8 @@ pub fn zimage(seed: u64, length: usize) -> Vec<u8> {
     // Like a real one, it has no letter where the first name of the settings would start.
     file[5] = 0;
     file[0x24..0x30].copy_from_slice(header.as_flattened());
+    // And it ends in small numbers.
+    file[length - 8..].copy_from_slice([0x4C_u32, 0].map(u32::to_le_bytes).as_flattened());
     file
 }
 

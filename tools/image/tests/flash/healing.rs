@@ -144,18 +144,32 @@ fn a_doubtful_block_is_never_written_and_its_old_data_is_left_out() {
 }
 
 #[test]
-fn the_checksum_tells_that_another_writer_stepped_over_a_doubtful_block() {
+fn an_older_kernel_that_is_whole_in_a_doubtful_block_never_stands_in_for_a_damaged_one() {
     for geometry in BOTH_PAGE_SIZES {
         let mut stored = Stored::new(geometry, true);
+        stored.write(2, 9000, true);
+        stored.flip_marker(0);
+        stored.write(3, 9000, true);
+        stored.assert_boots_without_writing();
+        stored.flip(1, 700);
+        stored.flip(1, 701);
+        assert!(stored_kernel::check(&mut stored.chip, stored.range.clone()).is_err());
+    }
+}
+
+#[test]
+fn its_checksum_or_its_end_tells_that_a_kernels_writer_stepped_over_a_doubtful_block() {
+    each(|mut stored, has_checksum| {
+        let geometry = stored.chip.geometry();
         stored.flip_marker(1);
-        stored.write(2, 3 * geometry.block_size(), true);
+        stored.write(2, 3 * geometry.block_size(), has_checksum);
         let (page, mut buffer) = (geometry.first_page(stored.block(2)), nand::PageBuffer::erased());
         stored.chip.read_raw(page, &mut buffer).unwrap();
         nand::remove_label(&mut buffer, geometry);
         stored.chip.image.page_mut(page)[geometry.page_size()..].copy_from_slice(buffer.spare(geometry));
         assert!(stored.chip.read(stored.range.clone(), stored.file.len()) != Ok(stored.file.clone()));
         stored.assert_boots_without_writing();
-    }
+    });
 }
 
 #[test]

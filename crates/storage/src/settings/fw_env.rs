@@ -1,7 +1,7 @@
 //! Where Linux's `fw_printenv` and `fw_setenv` find the settings.
 
-use super::{Area, Role, Table, settings_areas};
-use crate::settings;
+use super::SIZE;
+use crate::partitions::{Area, Role, Table, settings_areas};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// Shows as the text of `/etc/fw_env.config` for a table.
@@ -22,7 +22,7 @@ impl uDisplay for FwEnvConfig<'_> {
                     "/dev/mtd{} {:#x} {:#x} {:#x} {}\n",
                     index,
                     copy.start - area.start,
-                    settings::SIZE as u32,
+                    SIZE as u32,
                     geometry.block_size(),
                     geometry.block_at(copy.end - copy.start).0
                 )?,
