@@ -10,7 +10,7 @@ use stepstone_shell::{self as shell, Words};
 errors! {
     enum Error {
         Usage(usage: &'static str) => "usage:\n{}",
-        NoRoom => "no memory is left for another script: does one run itself?",
+        NoRoom => "out of memory: does a script run itself?",
         NotANumber(word: Text, kind: &'static str) => "{} is not a {} number of 32 bits",
     }
 }

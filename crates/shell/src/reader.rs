@@ -111,7 +111,9 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             if !self.skip_join() {
+                let before = words.count();
                 self.read_word(variables, true, words)?;
+                words.lacks_one |= words.count() == before;
             }
         }
     }

@@ -11,6 +11,8 @@ pub struct Words {
     count: usize,
     /// Where the word that has begun and not ended starts. It may still be empty, as after `""`.
     open: Option<usize>,
+    /// A variable without a value stood where a word would have been, so the later words have moved up.
+    pub lacks_one: bool,
 }
 
 impl Words {

@@ -18,6 +18,7 @@ errors! {
     enum Error {
         Yaffs1 => "YAFFS1 is not supported; download a JFFS2 image and install root",
         NoTable => "no table is needed: each block's own mark is read; see nand bad",
+        Unset => "a variable in this line has no value, so flash is left alone; see printenv",
         TooLong(room: u32) => "only {:#x} bytes are there",
         ScrubRange => "scrub needs OFFSET SIZE, and no install needs it; nand erase is the safe way",
     }
@@ -57,6 +58,10 @@ fn nand(board: &mut Board, args: &Args) -> Result<(), Failure> {
     let action = args.choice(0, ACTIONS)?;
     if matches!(action.0, "write" | "erase" | "markbad" | "scrub") {
         board.script.guard.allow_writing()?;
+        // Without its size, a line would reach to the end of the chip.
+        if args.words.lacks_one {
+            return Err(Error::Unset.into());
+        }
         // Its earlier pieces may be about to change.
         board.install = None;
     }

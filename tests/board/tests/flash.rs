@@ -327,6 +327,17 @@ fn a_slip_never_costs_the_loader() {
 }
 
 #[test]
+fn a_variable_without_a_value_never_widens_an_erase_or_a_write() {
+    let mut board = with_data_partition().prompt();
+    board.command("setenv offset 60000");
+    for line in ["nand erase ${offset} ${size}", "nand write 32000000 kernel $filesize", "nand erase $a $b"] {
+        board.refuses(line, "has no value");
+    }
+    assert!(board.flash_log().is_empty());
+    assert!(board.command("nand erase ${offset} 20000${unset}").contains("Erased 1 blocks"));
+}
+
+#[test]
 fn a_saved_filesize_is_not_installed_after_a_reset() {
     let mut board = Board::ready();
     board.download(&noise(1000));
