@@ -148,12 +148,11 @@ fn ctrl_c_or_a_pulled_cable_leaves_nothing_to_install() {
 }
 
 #[test]
-fn two_boards_make_up_different_addresses_and_each_keeps_its_own() {
-    let [first, second] = [0, 1].map(|milliseconds| {
+fn two_boards_in_step_make_up_different_addresses_and_each_keeps_its_own() {
+    let [first, second] = [0, 1].map(|seed| {
         let (server, _folder) = serve(b"");
-        let mut board = Board::ready();
+        let mut board = Setup::default().config(|config| config.seed = seed).prompt();
         board.plug_network(server);
-        board.run_for(Duration::from_millis(milliseconds)).unwrap();
         assert!(board.command("ping 10.0.2.2; saveenv").contains("Made up ethaddr 02:53:"));
         let address = board.command("echo $ethaddr");
         board.restart();

@@ -4,6 +4,7 @@ use crate::board::{Board, console};
 use crate::commands::Failure;
 use crate::error::Text;
 use crate::{errors, println};
+use stepstone_fast::crc::crc32;
 use stepstone_hal::dm9000::Dm9000;
 use stepstone_hal::time::Instant;
 use stepstone_net::{self as net, Addresses, Dotted, EthernetAddress, Ipv4Address, Lease};
@@ -12,6 +13,8 @@ use ufmt::uwrite;
 
 /// Negotiation takes two or three seconds.
 const LINK_TIMEOUT_MS: u32 = 8000;
+/// How much of the end of free RAM, which few files reach, goes into a made-up address.
+const NOISE_SIZE: u32 = 256 << 10;
 
 errors! {
     enum Error {
@@ -46,7 +49,7 @@ impl net::Board for Console {
 
 /// Runs `job` with the address in `ipaddr`, or with one from DHCP if there is none or the command `wants_lease`.
 pub fn join(board: &mut Board, wants_lease: bool, job: Job) -> Result<(), Failure> {
-    let mac = own_mac(&mut board.settings)?;
+    let mac = own_mac(board)?;
     // The driver borrows the chip, and the job needs the rest of the board.
     let mut unit = board.cables.ethernet.take().ok_or(Error::InUse)?;
     let outcome = Dm9000::new(&mut unit, mac).map_err(Failure::from).and_then(|chip| {
@@ -102,13 +105,15 @@ fn keep_lease(lease: Lease, settings: &mut Settings) -> Result<Addresses, Failur
 }
 
 /// The address in `ethaddr`. The board has no serial number, so without one it makes up a locally administered
-/// address from the microsecond at which it was first needed.
-fn own_mac(settings: &mut Settings) -> Result<EthernetAddress, Failure> {
+/// address. Boards that run the same script need it at the same microsecond, but their SDRAM wakes up differently.
+fn own_mac(board: &mut Board) -> Result<EthernetAddress, Failure> {
+    let settings = &mut board.settings;
     if settings.get("ethaddr").is_none() {
+        let noise = crc32(board.ram.get(board.ram.free().end - NOISE_SIZE, NOISE_SIZE)?);
         let mut text = heapless::String::<17>::new();
         // Six bytes always fit.
         let _ = text.push_str("02:53");
-        for byte in fresh_number().to_be_bytes() {
+        for byte in (noise ^ fresh_number()).to_be_bytes() {
             let _ = uwrite!(text, ":{:02x}", u32::from(byte));
         }
         settings.set("ethaddr", &text)?;
