@@ -32,6 +32,10 @@ fn main(chip: Peripherals) -> ! {
     let settings = board.load_settings(takeover::glance);
     log::show(board, commands::SMALL.loader, settings);
     boot::repair_settings(board, settings);
+    if lock::may_have_lost_key(board, settings) {
+        guard::end(board);
+        lock::stay_shut();
+    }
 
     // Each `start` returns only if there is no full loader that works.
     let mut full_loader = Chain::find(board, failed);

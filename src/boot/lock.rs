@@ -3,13 +3,14 @@
 //! The lock holds only after a start from NAND. Whoever can move the switch to NOR, or start a loader in RAM, has the
 //! board in hand already, and that is also the way back for an owner who has lost the key.
 
-use super::Error;
 use super::stop::{self, LISTEN_MS};
+use super::{Error, flash};
 use crate::board::{Board, console};
 use crate::println;
 use stepstone_hal::time::Instant;
 use stepstone_rt::Source;
 use stepstone_shell::StopKey;
+use stepstone_storage::settings::Loaded;
 
 /// The settings that hold a stop key: the plain one, and the hashed one.
 pub const STOP_KEYS: [&str; 2] = ["bootstopkey", "bootstopkeysha256"];
@@ -37,9 +38,17 @@ pub fn shuts_small_loader(board: &Board) -> bool {
     is_locked(board) || wants_signatures(board)
 }
 
+/// Whether the board may have lost its trusted key with its settings. Any board with a key boots a FIT image.
+pub fn may_have_lost_key(board: &mut Board, settings: Option<Loaded>) -> bool {
+    settings.is_some_and(|settings| settings.are_lost())
+        && board.started.source == Source::Nand
+        && !board.taken_over.is_something()
+        && flash::is_fit_next(board)
+}
+
 /// What the small loader does instead of showing its prompt.
 pub fn stay_shut() -> ! {
-    println!("This board is locked, so the small loader has no prompt. Set switch S2 to NOR to get in");
+    println!("This board is locked. Set switch S2 to NOR to get in");
     loop {
         console::sleep();
     }

@@ -4,7 +4,7 @@ use std::fs;
 use stepstone_board_tests::kernels::{self, noise};
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, fit, loader, small_loader};
 use stepstone_sim::net::Server;
-use stepstone_sim::{BootSwitch, Key, NandPart};
+use stepstone_sim::{BootSwitch, Fault, Key, NandPart, NorImage};
 
 const UNSIGNED: &str = "only FIT images whose configuration is signed";
 
@@ -143,8 +143,7 @@ fn commands_that_could_get_round_the_key_are_refused() {
 
 #[test]
 fn the_key_and_the_layout_cannot_be_changed_until_the_board_starts_from_nor() {
-    let mut board =
-        trusting().config(|config| config.nor = stepstone_sim::NorImage::Bytes(loader().to_vec())).prompt();
+    let mut board = trusting().config(|config| config.nor = NorImage::Bytes(loader().to_vec())).prompt();
     let before = board.command("printenv trusted_key mtdparts");
     board.download(b"trusted_key=\n");
     for line in [
@@ -203,10 +202,35 @@ fn the_small_loader_is_no_way_round_the_key() {
     board.refuses("go 32000000", "is not allowed");
 
     let mut board = setup.program(small_loader()).start();
-    board.wait_for("the small loader has no prompt");
+    board.wait_for("This board is locked");
     board.send("go 32000000\r");
     board.run_for(std::time::Duration::from_secs(15)).unwrap();
     assert!(!board.transcript().contains("Starting"), "{}", board.transcript());
+}
+
+#[test]
+fn a_board_whose_key_is_lost_with_its_settings_starts_nothing_until_the_owner_comes_from_nor() {
+    let unsigned = fit::unsigned(&[("kernel", &kernels::zimage(9004))]);
+    let mut setup = trusting().write("kernel_a", &unsigned);
+    for (page, bit) in [(64, 0), (64, 1), (128, 0), (128, 1)] {
+        setup = setup.fault(Fault::BitFlip { page, byte: 20, bit });
+    }
+    let mut board = setup.config(|config| config.nor = NorImage::Bytes(loader().to_vec())).start();
+    board.press(Key::K2);
+    assert!(board.wait_for("This board is locked").contains("copy 1 is damaged, copy 2 is damaged"));
+    board.send("boot\r");
+    board.run_for(std::time::Duration::from_secs(15)).unwrap();
+    assert!(!board.transcript().contains("Starting"), "{}", board.transcript());
+
+    board.release(Key::K2);
+    board.power_cycle_from(BootSwitch::Nor);
+    board.stop_at_prompt();
+    let layout = trusting().prompt().command("echo $mtdparts");
+    board.command(&format!("setenv mtdparts '{}'; setenv trusted_key {}", layout.trim(), fit::KEY));
+    board.install("kernel_a", &signed(&kernels::zimage(9008)));
+    board.command("saveenv");
+    board.power_cycle_from(BootSwitch::Nand);
+    assert!(board.entry().runs(&kernels::zimage(9008)));
 }
 
 #[test]
