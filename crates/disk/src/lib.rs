@@ -63,7 +63,7 @@ pub enum Entry<'a> {
 /// Is told each name in a directory, and says whether to go on.
 pub type Lister<'a> = &'a mut dyn FnMut(&[u8], Entry) -> bool;
 
-/// Why a card or a file on it cannot be read.
+/// Why a card or a file on it cannot be read. It fits in a register, which keeps the code that passes it on short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Error {
     /// The card itself failed.
@@ -71,7 +71,7 @@ pub enum Error {
     /// Both copies of the GPT are damaged.
     DamagedTable,
     /// There is no partition with this number.
-    NoPartition(u32),
+    NoPartition(u16),
     /// The volume is exFAT.
     ExFat,
     /// There is no volume of this kind.
@@ -92,6 +92,8 @@ pub enum Error {
     BrokenChain,
     /// An ext file system contradicts itself.
     Damaged,
+    /// An ext file system's last changes are in a journal that is too large, damaged or of an unknown kind.
+    Journal,
     /// An ext file system is too large, or has a feature that we cannot read.
     Unsupported,
     /// The heap has no room for an ext file system's cache.
@@ -109,7 +111,7 @@ impl uDisplay for Error {
         f.write_str(match *self {
             Self::Card(error) => return error.fmt(f),
             Self::DamagedTable => "the card's GPT is damaged: repair it with fdisk",
-            Self::NoPartition(number) => return uwrite!(f, "the card has no partition {:x}: see mmc part", number),
+            Self::NoPartition(number) => return uwrite!(f, "the card has no partition {:x}: see mmc part", u32::from(number)),
             Self::ExFat => "the card is exFAT: format it as FAT32",
             Self::NoVolume(Kind::Fat) => "no FAT16 or FAT32 volume there: format it as FAT32, or for ext use load and ls",
             Self::NoVolume(Kind::Ext) => "no ext2, ext3 or ext4 volume there: for FAT use load and ls",
@@ -121,9 +123,8 @@ impl uDisplay for Error {
             Self::TooManyLinks => "the path's symbolic links run in a circle",
             Self::Loop => "a cluster chain loops: repair the card with fsck or chkdsk",
             Self::BrokenChain => "a cluster chain is broken: repair the card with fsck or chkdsk",
-            Self::Damaged => {
-                "the file system is damaged, or the file is too sparse: run e2fsck, and copy it with cp --sparse=never"
-            }
+            Self::Damaged => "the file system is damaged: run e2fsck",
+            Self::Journal => "the volume was not unmounted, and its journal cannot be read here: run e2fsck",
             Self::Unsupported => {
                 "this ext volume is too large or has unusual features: make one of up to 256 GiB with mke2fs's defaults"
             }

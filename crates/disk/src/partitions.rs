@@ -16,7 +16,7 @@ const BOOTABLE: u8 = 0x80;
 const UNUSED: u8 = 0;
 const EXTENDED: [u8; 3] = [0x05, 0x0f, 0x85];
 const GPT_GUARD: u8 = 0xee;
-const FIRST_LOGICAL: u32 = 5;
+const FIRST_LOGICAL: u16 = 5;
 /// This also ends a chain of tables that runs in a circle.
 const MOST_PARTITIONS: u32 = 256;
 
@@ -72,7 +72,7 @@ struct GptEntry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Partition {
     /// From 1.
-    pub number: u32,
+    pub number: u16,
     /// Its first sector.
     pub start: u32,
     /// Its length.
@@ -104,7 +104,7 @@ impl DosEntry {
     }
 
     /// An entry counts from the sector of its own `table`.
-    fn partition(&self, number: u32, table: u32) -> Option<Partition> {
+    fn partition(&self, number: u16, table: u32) -> Option<Partition> {
         let partition =
             Partition { number, start: table.checked_add(self.start.get())?, sectors: self.sectors.get() };
         (self.kind != UNUSED && !self.is_extended()).then_some(partition)
@@ -152,7 +152,7 @@ fn read_gpt(card: &Card, sector: u32) -> Result<Vec<Partition>, Error> {
     if crc32(entries) != header.entries_crc.get() {
         return Err(Error::DamagedTable);
     }
-    let partition = |(number, bytes): (u32, &[u8; size_of::<GptEntry>()])| {
+    let partition = |(number, bytes): (u16, &[u8; size_of::<GptEntry>()])| {
         let entry: &GptEntry = transmute_ref!(bytes);
         let [start, last] = [entry.first, entry.last].map(|sector| u32::try_from(sector.get()).ok());
         let sectors = last?.checked_sub(start?)?.saturating_add(1);

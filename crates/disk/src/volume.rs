@@ -21,7 +21,7 @@ enum System<F, E> {
 impl Volume {
     /// Mounts the partition with this number, or with 0 the first that holds a file system of this kind.
     /// A card without a partition table counts as partition 1.
-    pub fn mount(card: &Card, number: u32, kind: Kind) -> Result<Self, Error> {
+    pub fn mount(card: &Card, number: u16, kind: Kind) -> Result<Self, Error> {
         let table = partitions::read(card)?;
         let listed = table.iter().filter(|partition| number == 0 || partition.number == number);
         let mut failure = None;
@@ -86,7 +86,7 @@ impl File {
         while !rest.is_empty() {
             let count = match &mut self.open {
                 System::Fat(file) => file.read_piece(rest),
-                System::Ext(file) => file.read_piece(rest),
+                System::Ext(file) => file.read_piece(self.position, rest),
             }?;
             self.position += count as u32;
             rest = &mut rest[count..];
@@ -95,13 +95,11 @@ impl File {
     }
 
     /// Goes to `position`, or to the end if that comes first.
-    pub fn seek(&mut self, position: u32) -> Result<(), Error> {
+    pub fn seek(&mut self, position: u32) {
         let position = position.min(self.size);
-        match &mut self.open {
-            System::Fat(file) => file.seek(self.position, position),
-            System::Ext(file) => file.seek(position)?,
+        if let System::Fat(file) = &mut self.open {
+            file.seek(self.position, position);
         }
         self.position = position;
-        Ok(())
     }
 }

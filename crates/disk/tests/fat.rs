@@ -53,7 +53,7 @@ fn card(kind: FatType) -> Rc<RefCell<Image>> {
     Rc::new(RefCell::new(Image { bytes, transfers: 0 }))
 }
 
-fn load(card: &Rc<RefCell<Image>>, partition: u32, path: &str) -> Result<Vec<u8>, Error> {
+fn load(card: &Rc<RefCell<Image>>, partition: u16, path: &str) -> Result<Vec<u8>, Error> {
     let mut file = Volume::mount(&Card(card.clone()), partition, Kind::Fat)?.open(path.as_bytes())?;
     let mut bytes = vec![0; file.size() as usize];
     file.read(&mut bytes)?;
@@ -67,7 +67,7 @@ fn a_file_reads_from_any_place_in_any_order() {
         (volume.open(PATH.as_bytes()).unwrap(), Rng::with_seed(3), content());
     for _ in 0..300 {
         let (place, mut piece) = (random.usize(..110_000) & !random.usize(..2).wrapping_mul(1023), [0; 3000]);
-        file.seek(place as u32).unwrap();
+        file.seek(place as u32);
         let length = file.read(&mut piece).unwrap();
         assert!(piece[..length] == content[place.min(content.len())..(place + 3000).min(content.len())]);
     }

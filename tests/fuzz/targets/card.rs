@@ -62,7 +62,7 @@ fn read_all(card: &Card) -> Result<(), Error> {
         for length in [3, 5000, 509, 1024] {
             let expected = length.min(file.remaining() as usize);
             assert_eq!(file.read(&mut vec![0; length])?, expected);
-            file.seek(7 * length as u32)?;
+            file.seek(7 * length as u32);
         }
     }
     Ok(())

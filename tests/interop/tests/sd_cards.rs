@@ -128,31 +128,187 @@ fn volumes_are_found_in_logical_partitions_and_by_either_copy_of_a_gpt() {
         board.refuses("ls mmc 0:9", "no partition 9");
         board.refuses("ls mmc 0:1", "no FAT16, FAT32 or ext volume");
     }
-    let card = File::options().write(true).open(folder.join("card")).unwrap();
+    let card = open_card(folder);
     card.write_all_at(b"damage", 2 * 512 + 5 * 128 + 32).unwrap();
     loads(&mut board, "load mmc 0:6 32000000 boot/zImage", &kernel);
     card.write_all_at(b"damage", GB - 500).unwrap();
     board.refuses("ls", "GPT is damaged");
 }
 
+/// Runs these lines in `debugfs`, and returns what they print.
+fn debugfs(folder: &Path, script: &str) -> String {
+    fs::write(folder.join("script"), script).unwrap();
+    tool(folder, &["debugfs", "-w", "-f", "script", "card"])
+}
+
+/// Where a file's block is on the volume.
+fn block_of(folder: &Path, file: &str, index: u64) -> u64 {
+    let said = tool(folder, &["debugfs", "-R", &format!("bmap {file} {index}"), "card"]);
+    said.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+/// A card whose file `f` is one KiB of `o`s, with a journal that `debugfs` has written but not replayed.
+/// In its `script`, `F` stands for that file's block.
+fn unclean_card(folder: &Path, options: &str, script: &str) {
+    fs::create_dir_all(folder.join("tree"))
+        .and_then(|()| fs::write(folder.join("tree/f"), [b'o'; 1024]))
+        .unwrap();
+    for name in ["a", "b"] {
+        fs::write(folder.join(name), name.repeat(4096)).unwrap();
+    }
+    blank_card(folder, 64 << 20);
+    mke2fs(folder, options, 0, "64M");
+    debugfs(folder, &script.replace('F', &block_of(folder, "f", 0).to_string()));
+    assert!(tool(folder, &["dumpe2fs", "-h", "card"]).contains("needs_recovery"));
+}
+
+/// The board loads `file` as `f`, and so does `debugfs` once `e2fsck` has replayed the journal.
+#[track_caller]
+fn agrees_with_e2fsck(board: &mut Board, folder: &Path, file: &[u8]) {
+    insert(board, folder);
+    loads(board, "load mmc 0 32000000 f", file);
+    tool(folder, &["e2fsck", "-y", "-E", "journal_only", "card"]);
+    debugfs(folder, "dump f replayed");
+    assert!(fs::read(folder.join("replayed")).unwrap() == file);
+}
+
+fn open_card(folder: &Path) -> File {
+    File::options().read(true).write(true).open(folder.join("card")).unwrap()
+}
+
 #[test]
-fn a_volume_that_was_not_unmounted_is_read_with_its_journal_where_that_can_be_done() {
+fn a_volume_that_was_not_unmounted_is_read_as_its_journal_leaves_it() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, mut board) = (folder.path(), Setup::default().prompt());
-    fs::create_dir(folder.join("tree")).and_then(|()| fs::write(folder.join("tree/f"), "old")).unwrap();
-    fs::write(folder.join("new"), [&b"new"[..], &[0; 1021]].concat()).unwrap();
-    for (options, journal, content) in
-        [("-t ext4", "-c -v 3", b"new"), ("-t ext4 -O ^64bit", "-c", b"old"), ("-t ext3", "", b"old")]
-    {
+    // The journal cannot hold this as it is, since its own blocks start so.
+    let magic = [&[0xc0, 0x3b, 0x39, 0x98][..], &[b'm'; 4092]].concat();
+    fs::write(folder.join("magic"), &magic).unwrap();
+    fs::write(folder.join("three"), kernels::noise(3 * 4096)).unwrap();
+    for (options, open, block_size) in [
+        ("-t ext4", "jo -c -v 3", 1024),
+        ("-t ext4 -b 4096", "jo -c -v 2", 4096),
+        ("-t ext4 -O ^64bit", "jo -c", 1024),
+        ("-t ext4 -O ^metadata_csum", "jo", 1024),
+        ("-t ext3 -b 2048", "jo", 2048),
+    ] {
+        for (transactions, file) in [
+            ("jw -b F a", &[b'a'; 1024][..]),
+            ("jw -b F a\njw -b F b", &[b'b'; 1024]),
+            ("jw -b F a\njw -b F -c b", &[b'a'; 1024]),
+            ("jw -b F a\njw -r 9000,F", &[b'o'; 1024]),
+            ("jw -b F a\njw -r F\njw -b F b", &[b'b'; 1024]),
+            ("jw -b 9000,9001,F three", &kernels::noise(3 * 4096)[2 * block_size..][..1024]),
+            ("jw -b F magic", &magic[..1024]),
+        ] {
+            println!("{options}: {transactions}");
+            let script: String = transactions.lines().map(|line| format!("{open}\n{line}\njc\n")).collect();
+            unclean_card(folder, options, &script);
+            agrees_with_e2fsck(&mut board, folder, file);
+        }
+    }
+}
+
+#[test]
+fn a_transaction_that_wraps_round_the_journals_end_counts() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    unclean_card(folder, "-t ext3 -J size=1", "jo\njw -b F a\njc\n");
+    let (card, place) = (open_card(folder), |index| 1024 * block_of(folder, "<8>", index));
+    for (from, to) in [(1, 1023), (2, 1), (3, 2)] {
+        let mut block = [0; 1024];
+        card.read_exact_at(&mut block, place(from))
+            .and_then(|()| card.write_all_at(&block, place(to)))
+            .unwrap();
+    }
+    card.write_all_at(&[0; 1024], place(3)).unwrap();
+    card.write_all_at(&1023_u32.to_be_bytes(), place(0) + 28).unwrap();
+    agrees_with_e2fsck(&mut board, folder, &[b'a'; 1024]);
+}
+
+#[test]
+fn a_file_that_only_the_journal_knows_is_listed_and_loaded() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    let file = kernels::noise(2_000_000);
+    fs::create_dir(folder.join("tree")).and_then(|()| fs::write(folder.join("file"), &file)).unwrap();
+    for (options, open) in [("-t ext4", "jo -c"), ("-t ext3", "jo")] {
         blank_card(folder, 32 << 20);
         mke2fs(folder, options, 0, "32M");
-        let block = tool(folder, &["debugfs", "-R", "bmap f 0", "card"]);
-        fs::write(folder.join("script"), format!("jo {journal}\njw -b {} new\njc\n", block.trim())).unwrap();
-        tool(folder, &["debugfs", "-w", "-f", "script", "card"]);
-        assert!(tool(folder, &["dumpe2fs", "-h", "card"]).contains("needs_recovery"));
+        let before = fs::read(folder.join("card")).unwrap();
+        debugfs(folder, "write file f");
+        let after = fs::read(folder.join("card")).unwrap();
+        let changed =
+            after.chunks(1024).zip(before.chunks(1024)).enumerate().filter(|(_, (new, old))| new != old);
+        let (numbers, blocks): (Vec<_>, Vec<_>) = changed.map(|(at, (new, _))| (at.to_string(), new)).unzip();
+        fs::write(folder.join("card"), &before).unwrap();
+        let mut script = format!("{open}\n");
+        for (part, (numbers, blocks)) in numbers.chunks(200).zip(blocks.chunks(200)).enumerate() {
+            fs::write(folder.join(format!("part{part}")), blocks.concat()).unwrap();
+            script += &format!("jw -b {} part{part}\n", numbers.join(","));
+        }
+        debugfs(folder, &(script + "jc\n"));
         insert(&mut board, folder);
-        loads(&mut board, "load mmc 0 32000000 f", content);
+        assert!(board.command("ls").contains("f  2000000 bytes"));
+        agrees_with_e2fsck(&mut board, folder, &file);
     }
+}
+
+#[test]
+fn a_journal_that_cannot_be_read_is_refused_with_the_remedy() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    let remedy = "its journal cannot be read here: run e2fsck";
+    // The journal's magic, its flag for fast commits, and a descriptor.
+    for (index, at, byte) in [(0, 0, 0), (0, 43, 0x32), (1, 15, 0)] {
+        unclean_card(folder, "-t ext4", "jo -c\njw -b F a\njc\n");
+        open_card(folder).write_all_at(&[byte], 1024 * block_of(folder, "<8>", index) + at).unwrap();
+        insert(&mut board, folder);
+        board.refuses("load mmc 0 32000000 f", remedy);
+    }
+    let filler = |part| format!("jw -b {}-{} /dev/zero\n", 40_000 + 512 * part, 40_511 + 512 * part);
+    let filler: String = (0..8).map(filler).collect();
+    unclean_card(folder, "-t ext4 -J size=8", &format!("jo -c\n{filler}jc\n"));
+    agrees_with_e2fsck(&mut board, folder, &[b'o'; 1024]);
+    unclean_card(folder, "-t ext4 -J size=8", &format!("jo -c\n{filler}jw -b F a\njc\n"));
+    insert(&mut board, folder);
+    board.refuses("load mmc 0 32000000 f", remedy);
+    tool(folder, &["e2fsck", "-y", "card"]);
+    agrees_with_e2fsck(&mut board, folder, &[b'a'; 1024]);
+}
+
+#[test]
+fn holes_and_unwritten_extents_read_as_zeros() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, mut board) = (folder.path(), Setup::default().prompt());
+    // So many pieces need a tree of extents, and the last hole spans whole blocks of pointers.
+    let (mut file, noise) = (vec![0; 3 << 20], kernels::noise(3 << 20));
+    fs::create_dir(folder.join("tree")).unwrap();
+    let sparse = File::create(folder.join("tree/f")).unwrap();
+    for at in (1..100).chain([250]).map(|piece| piece * 12_288) {
+        file[at..][..4096].copy_from_slice(&noise[at..][..4096]);
+        sparse.write_all_at(&file[at..][..4096], at as u64).unwrap();
+    }
+    sparse.set_len(file.len() as u64).unwrap();
+    for (options, script) in
+        [("-t ext2", ""), ("-t ext4", "fallocate f 0 2000"), ("-t ext4 -b 4096", "fallocate f 0 900")]
+    {
+        fs::write(folder.join("card"), vec![0xaa; 32 << 20]).unwrap();
+        mke2fs(folder, options, 0, "32M");
+        debugfs(folder, script);
+        assert_eq!(debugfs(folder, "ex f").contains("Uninit"), !script.is_empty());
+        insert(&mut board, folder);
+        loads(&mut board, "load mmc 0 32000000 f", &file);
+        loads(&mut board, "load mmc 0 32000000 f 5001 2ffd", &file[0x2ffd..][..0x5001]);
+    }
+    debugfs(folder, &format!("zap_block -o 20 -l 1 -p 0x41 {}", tree_block(folder)));
+    insert(&mut board, folder);
+    board.refuses("load mmc 0 32000000 f", "run e2fsck");
+}
+
+/// The first block of the tree of `f`'s extents.
+fn tree_block(folder: &Path) -> String {
+    let said = debugfs(folder, "stat f");
+    said.split_once("(ETB0):").unwrap().1.chars().take_while(char::is_ascii_digit).collect()
 }
 
 #[test]
@@ -225,7 +381,7 @@ fn a_fragmented_long_named_file_loads_from_cards_that_mkfs_and_mtools_made() {
         mtools(&["mdel", "::a", "::c"]);
         if bits == "32" {
             // Forgets where free space starts, so that mtools fills the gaps here too.
-            let card = File::options().write(true).open(folder.join("card")).unwrap();
+            let card = open_card(folder);
             card.write_all_at(&[0xff; 4], (start + 1) * 512 + 492).unwrap();
         }
         let path = format!("::boot files/{NAME}");

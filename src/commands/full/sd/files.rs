@@ -91,7 +91,7 @@ impl Origin for Stored<'_> {
         if self.offset > file.size() {
             return Err(Error::Offset(file.size()).into());
         }
-        file.seek(self.offset)?;
+        file.seek(self.offset);
         reader(board, &mut Part { left: file.remaining().min(self.limit), file })
     }
 }
@@ -121,7 +121,7 @@ pub fn mount(board: &mut Board, interface: &str, device: &str, kind: Kind) -> Re
         ("mmc", [b'0' | b'1', b':', ..]) => device.get(2..).and_then(number::hex),
         _ => None,
     };
-    let partition = partition.ok_or(Error::Interface)?;
+    let partition = partition.and_then(|number| number.try_into().ok()).ok_or(Error::Interface)?;
     Ok(Volume::mount(&slot::wake(board)?.0, partition, kind)?)
 }
 

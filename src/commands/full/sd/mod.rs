@@ -72,7 +72,7 @@ fn list_partitions(board: &mut Board) -> Result<(), Failure> {
     }
     for partition in table {
         let (start, size) = (Hex(partition.start), partition.sectors / SECTORS_PER_MIB);
-        println!("mmc 0:{:x} from sector {}, {} MiB", partition.number, start, size);
+        println!("mmc 0:{:x} from sector {}, {} MiB", u32::from(partition.number), start, size);
     }
     Ok(())
 }

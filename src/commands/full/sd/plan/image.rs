@@ -172,10 +172,8 @@ impl ImageFile {
 
     fn block(&mut self, block: Block) -> Result<&[u8], nand::Error> {
         if self.cached.take() != Some(block) {
-            let outcome = self
-                .file
-                .seek(block.0 * self.cache.len() as u32)
-                .and_then(|()| self.file.read(&mut self.cache));
+            self.file.seek(block.0 * self.cache.len() as u32);
+            let outcome = self.file.read(&mut self.cache);
             outcome.inspect_err(|error| self.failure = Some(*error)).map_err(|_| nand::Error::NeverReady)?;
         }
         self.cached = Some(block);
