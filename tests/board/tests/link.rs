@@ -74,6 +74,45 @@ fn a_pulled_cable_is_reported_changes_nothing_and_the_next_try_works() {
     flash(&mut board, &[("kernel", &kernel)]).unwrap();
 }
 
+/// A board with a system, and what a newer one consists of.
+fn old_and_new_system() -> (Board, Vec<u8>, Vec<u8>) {
+    let old =
+        Setup::default().install("kernel", &kernels::zimage(5000)).install("root", &roots::jffs2(1 << 12));
+    (old.prompt(), kernels::zimage(5004), roots::jffs2(50 << 12))
+}
+
+#[test]
+fn a_cable_that_is_pulled_during_the_root_leaves_the_old_kernel_and_settings_too() {
+    let (mut board, kernel, root) = old_and_new_system();
+    board.relax(Rule::UartBaud);
+    let files = [("kernel", &kernel), ("root", &root)].map(|(name, file)| (name, Input::of(file).unwrap()));
+    let order = Order { files: files.into(), set: vec![("owner".into(), "me".into())], key: None };
+    let mut cable = Cable::new(&mut board).pulled_after(Duration::from_millis(2500));
+    assert!(matches!(drive(&mut cable, |link| link.deliver(order, &mut |_| true)), Err(Error::Lost)));
+    assert_eq!(board.transcript().matches("> loady").count(), 2, "the kernel had arrived");
+    assert!(board.flash_log().is_empty());
+
+    flash(&mut board, &[("root", &root), ("kernel", &kernel)]).unwrap();
+    assert!(board.nand().data(0x56_0000, root.len()) == root);
+    assert!(board.boot("boot").runs(&kernel));
+}
+
+#[test]
+fn files_of_many_chunks_are_sent_once_also_after_a_fall_to_a_lower_rate() {
+    let (mut board, kernel, _) = old_and_new_system();
+    let mut root = vec![0xff; 21 << 20];
+    for (piece, noise) in root.chunks_mut(1 << 20).zip(kernels::noise(21 << 8).chunks(1 << 8)) {
+        piece[..noise.len()].copy_from_slice(noise);
+    }
+    board.set_max_baud(Some(500_000));
+    board.relax(Rule::UartLineRate);
+    board.relax(Rule::UartBaud);
+    let notes = flash(&mut board, &[("kernel", &kernel), ("root", &root)]).unwrap();
+    assert!(notes.contains("lower rate"), "{notes}");
+    assert!(board.transcript().rfind("> loady") < board.transcript().find("> install"), "{notes}");
+    assert!(board.nand().data(0x56_0000, root.len()) == root);
+}
+
 /// A cable that changes one of the bytes that the host sends.
 struct Garbling<'a> {
     cable: Cable<'a>,
@@ -109,6 +148,40 @@ fn a_command_that_is_garbled_on_its_way_is_typed_again() {
     let mut cable = Garbling { cable: Cable::new(&mut board), victim: Some(b"echo") };
     drive(&mut cable, |link| link.command("echo word").map(|answer| assert_eq!(answer, "word"))).unwrap();
     assert!(cable.victim.is_none());
+}
+
+/// A cable that has the board spoil the top of its RAM when it has installed a kernel, as its checks might.
+struct Spoiling<'a>(Cable<'a>);
+
+impl Serial for Spoiling<'_> {
+    fn read(&mut self, timeout: Duration) -> std::io::Result<Option<u8>> {
+        self.0.read(timeout)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+        if bytes.starts_with(b"install 'kernel'") {
+            self.0.write(b"mw 33aff000 0 4\r")?;
+            while self.0.read(Duration::from_millis(100))?.is_some() {}
+        }
+        self.0.write(bytes)
+    }
+
+    fn set_baud(&mut self, baud: u32) -> std::io::Result<()> {
+        self.0.set_baud(baud)
+    }
+
+    fn now(&self) -> Duration {
+        self.0.now()
+    }
+}
+
+#[test]
+fn a_root_that_is_written_over_while_it_waits_is_sent_again() {
+    let (mut board, kernel, root) = old_and_new_system();
+    let files = [("kernel", &kernel[..]), ("root", &root)];
+    let notes = drive(&mut Spoiling(Cable::new(&mut board)), |link| link.flash(&files)).unwrap();
+    assert!(notes.contains("sending it again"), "{notes}");
+    assert!(board.nand().data(0x56_0000, root.len()) == root);
 }
 
 #[test]
@@ -207,6 +280,47 @@ fn a_key_is_saved_only_if_it_has_signed_the_kernel_that_boots_next() {
     board.restart();
     board.refuses("go 32000000", "is not allowed");
     assert!(board.boot("boot").runs(&new));
+}
+
+#[test]
+fn a_key_that_the_installed_kernel_refuses_changes_nothing() {
+    let (mut board, _, root) = old_and_new_system();
+    let layout = board.command("mtdparts");
+    for files in [&[][..], &[("root", &root[..])]] {
+        assert!(matches!(trust(&mut board, files), Err(Error::Unsigned)));
+        assert!(board.flash_log().is_empty());
+        assert_eq!(board.command("mtdparts"), layout);
+    }
+}
+
+#[test]
+fn a_key_for_the_installed_kernel_brings_its_partition() {
+    let kernel = kernels::zimage(5000);
+    let mut board = Board::ready();
+    flash(&mut board, &[("kernel", &signed(&kernel))]).unwrap();
+    trust(&mut board, &[]).unwrap();
+    board.restart();
+    assert!(board.command("mtdparts").contains("loader_slots"));
+    board.refuses("go 32000000", "is not allowed");
+    assert!(board.boot("boot").runs(&kernel));
+}
+
+#[test]
+fn a_refused_install_takes_back_the_partition_that_the_key_needed() {
+    let kernel = kernels::zimage(5000);
+    let files = [("kernel", &signed(&kernel)[..]), ("nor", loader())];
+    for installed_before in [0, 1] {
+        let mut board = Board::ready();
+        let layout = board.command("mtdparts");
+        flash(&mut board, &files[..installed_before]).unwrap();
+        // With the switch on NAND, the board cannot reach its NOR.
+        let error = trust(&mut board, &files[installed_before..]).unwrap_err().to_string();
+        assert!(error.starts_with("the board refused `install 'nor'`"), "{error}");
+        board.restart();
+        assert_eq!(board.command("mtdparts"), layout);
+        assert!(board.nand().data(126 << 20, 2 << 20).iter().all(|&byte| byte == 0xff));
+        assert!(board.boot("boot").runs(&kernel));
+    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! The manual's ways to put a system on a board, with the real kernel and root and no settings given, up to a shell.
 
-use stepstone_board_tests::{Board, Cable, Setup, fit};
+use stepstone_board_tests::{Board, Cable, Setup, fit, roots};
 use stepstone_interop::system;
 use stepstone_manual::Page;
-use stepstone_remote::{Link, Options};
+use stepstone_remote::{Event, Link, Options};
 use stepstone_sim::net::Server;
 
 /// A blank board at its prompt, whose TFTP server has the system's files.
@@ -31,6 +31,27 @@ fn a_system_that_stepstone_flash_sends_comes_up() {
         .flash(&files)
         .unwrap();
     comes_up(&mut board);
+}
+
+#[test]
+fn stepstone_flash_warns_of_the_old_root_only_if_that_stays() {
+    let [kernel, root] = ["zImage", "root.jffs2"].map(system::read);
+    let files = [("kernel", &kernel[..]), ("root", &root[..])];
+    for (count, warns) in [(1, true), (2, false)] {
+        let (mut board, mut notes) =
+            (Setup::default().install("root", &roots::yaffs2(2048, 3)).start(), String::new());
+        let mut observer = |event| {
+            if let Event::Note(note) = event {
+                notes += &(note + "\n");
+            }
+        };
+        Link::connect(&mut Cable::new(&mut board), Options::default(), &mut observer)
+            .and_then(|mut link| link.flash(&files[..count]))
+            .unwrap();
+        assert!(board.transcript().contains("warning: the kernel cannot mount"));
+        assert_eq!(notes.contains("warning"), warns, "{notes}");
+        assert_eq!(notes.matches("installed and verified").count(), count, "{notes}");
+    }
 }
 
 #[test]

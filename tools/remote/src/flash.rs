@@ -1,8 +1,10 @@
 //! Installing files in partitions.
 
 use crate::shell::{Ask, quote};
+use crate::staging::Staged;
 use crate::transfer::{FILE, FILE_LIMIT, Share};
 use crate::{Error, Link};
+use std::ops::Range;
 use stepstone_checks::pack::{self, KernelFiles, Repacking};
 use stepstone_checks::{Delivery, QUESTION, known};
 use stepstone_fit::{self as fit, TRUSTED_KEY};
@@ -21,6 +23,8 @@ use stepstone_storage::settings::Settings;
 /// A file that fits the board's RAM is all there before anything is erased; a larger one goes in such pieces.
 const PIECE: usize = FILE_LIMIT / PIECE_SIZE * PIECE_SIZE;
 
+const MTDPARTS: &str = "mtdparts";
+
 /// What is to be put on a board.
 #[derive(Debug, Default)]
 pub struct Order<'a> {
@@ -36,6 +40,47 @@ struct Job<'a> {
     partition: &'a str,
     target: Target,
     file: Input,
+}
+
+impl Job<'_> {
+    fn step(&self) -> String {
+        format!("Sending {}", self.partition)
+    }
+}
+
+/// The partition for the full loader that is added for a key's sake.
+struct Growth {
+    /// `mtdparts` without it, and with it.
+    old: String,
+    new: String,
+    area: Range<u32>,
+    /// The layout has two slots for systems.
+    has_slots: bool,
+    /// The largest kernel that leaves room for the full loader without it.
+    old_room: u32,
+    progress: Progress,
+}
+
+/// How far the board has come with a [`Growth`].
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Planned,
+    Set,
+    Saved,
+    /// It has installed a kernel of this length since.
+    Kernel(u32),
+}
+
+/// An order that has passed the checks.
+struct Plan<'a> {
+    set: Vec<(String, String)>,
+    jobs: Vec<Job<'a>>,
+    key: Option<String>,
+    old_key: Option<String>,
+    growth: Option<Growth>,
+    wants_full_loader: bool,
+    /// It has both a kernel and a root.
+    is_whole: bool,
 }
 
 /// Where a file goes.
@@ -77,7 +122,8 @@ impl Link<'_> {
         self.deliver(Order { files, ..Order::default() }, &mut |_| true)
     }
 
-    /// Saves the settings, and installs and verifies each file in its partition, after checking them all.
+    /// Saves the settings, and installs and verifies each file in its partition. Before that it checks them all and,
+    /// if they fit the board's RAM together, sends them all.
     ///
     /// `ask` gets the reasons to doubt, a line each, and then a question. A board that was found in another loader
     /// also gets Stepstone in NAND, since the old one could not boot what this installs. Likewise a key, a FIT image
@@ -89,8 +135,9 @@ impl Link<'_> {
             rehearsal.set(name, value).map_err(|reason| unsuitable(name, reason))?;
         }
         let key = key.filter(|key| rehearsal.settings.get(TRUSTED_KEY) != Some(key));
+        let mut growth = None;
         if let Some(key) = &key {
-            set.extend(rehearsal.trust(key).map_err(|reason| unsuitable(TRUSTED_KEY, reason))?);
+            growth = rehearsal.trust(key).map_err(|reason| unsuitable(TRUSTED_KEY, reason))?;
         }
         let mut prepare =
             |(name, file)| rehearsal.prepare(name, file).map_err(|reason| unsuitable(name, reason));
@@ -102,7 +149,7 @@ impl Link<'_> {
             jobs.insert(0, prepare(("loader", file))?);
         }
         // The kernel tells how the root is to be written, and what room is left for a splash.
-        jobs.sort_by_key(|job| matches!(job.target, Target::ROOT | Target::Splash));
+        jobs.sort_by_key(|job| (job.target == Target::ROOT, job.target == Target::Splash));
         let has = |target| jobs.iter().any(|job| job.target == target);
 
         // Given a whole system, we know more than the board does while it has only half.
@@ -131,32 +178,118 @@ impl Link<'_> {
             set.extend(told.map(|(name, value)| (name.into(), value.into())));
         }
 
-        self.save(&set, ask)?;
+        let staged = self.stage_all(&jobs)?;
+        let mut plan = Plan { set, jobs, key, old_key, growth, wants_full_loader, is_whole };
+        let outcome = self.carry_out(&mut plan, staged, ask);
+        if let (Err(Error::Refused { .. } | Error::Unsigned), Some(growth)) = (&outcome, plan.growth) {
+            self.undo(growth)?;
+        }
+        outcome
+    }
+
+    fn carry_out(&mut self, plan: &mut Plan, staged: Vec<Staged>, ask: Ask) -> Result<(), Error> {
+        let Plan { set, jobs, key, old_key, growth, wants_full_loader, is_whole } = plan;
+        let has = |target| jobs.iter().any(|job| job.target == target);
+        self.assign(set, ask)?;
+        if let (Some(key), Some(growth)) = (&key, &mut *growth) {
+            self.assign(&[(MTDPARTS.into(), growth.new.clone())], ask)?;
+            growth.progress = Progress::Set;
+            if !(has(Target::KERNEL) || growth.has_slots && has(Target::ROOT)) {
+                // The kernel that boots next is there already, so the board can judge it before any change.
+                self.assign_key(key)?;
+                self.command(&format!("setenv {TRUSTED_KEY}"))?;
+            }
+            self.tell("settings", "saveenv", ask)?;
+            growth.progress = Progress::Saved;
+        } else if !set.is_empty() {
+            self.tell("settings", "saveenv", ask)?;
+        }
         if key.is_some() && old_key.is_some() {
             // The new files must not be judged by the old key. It stays in flash until the new one is saved.
             self.command(&format!("setenv {TRUSTED_KEY}"))?;
         }
-        if wants_full_loader && !has(Target::LOADER) {
-            // This writes nothing if NAND has the running loader already.
-            let answer = self.command("install loader self")?;
-            answer.lines().for_each(|line| self.note(format!("loader: {line}")));
+        if *wants_full_loader && !has(Target::LOADER) {
+            self.install_running_loader()?;
         }
-        jobs.iter().try_for_each(|job| {
+        let mut staged = staged.into_iter();
+        for job in jobs.iter() {
+            let has_arrived = staged.next().map(|file| self.unstage(&file)).transpose()?;
+            if has_arrived == Some(false) {
+                self.note(format!(
+                    "The board needed the RAM where the {} was; sending it again",
+                    job.partition
+                ));
+                staged = Default::default();
+            }
+            // The board judges a kernel by the old root. What holds for the new root, it says again with that.
+            let is_early = *is_whole && job.target == Target::KERNEL;
             let is_loader = job.target.takes_a_loader();
-            self.install(job, &mut |said| is_loader || (is_whole && said.ends_with(QUESTION)) || ask(said))
-        })?;
+            self.install(job, has_arrived == Some(true), is_early, &mut |said| {
+                is_loader || (*is_whole && said.ends_with(QUESTION)) || ask(&worth_showing(said, is_early))
+            })?;
+            if let (Target::KERNEL, Some(growth)) = (job.target, &mut *growth) {
+                growth.progress = Progress::Kernel(job.file.length());
+            }
+        }
         // This comes last, so that the board is never left with a key and only a kernel that it refuses.
-        key.map_or(Ok(()), |key| self.save_key(key))
+        key.iter()
+            .try_for_each(|key| self.assign_key(key).and_then(|()| self.tell("settings", "saveenv", ask)))
+    }
+
+    /// This writes nothing if NAND has the running loader already.
+    fn install_running_loader(&mut self) -> Result<(), Error> {
+        self.tell("loader", "install loader self", &mut |_| true)
+    }
+
+    /// Sends all the files, if they fit the board's RAM together.
+    fn stage_all(&mut self, jobs: &[Job]) -> Result<Vec<Staged>, Error> {
+        let read = |job: &Job| job.file.read().map_err(|error| unsuitable(job.partition, error.into()));
+        let mut staged = None;
+        if jobs.iter().all(|job| job.file.length() as usize <= PIECE) {
+            staged = Staged::plan(jobs.iter().map(read).collect::<Result<_, _>>()?);
+        }
+        let Some(staged) = staged else {
+            self.note(
+                "This is more than the board's RAM holds, so writing starts before all of it has arrived",
+            );
+            return Ok(Vec::new());
+        };
+        for (job, file) in jobs.iter().zip(&staged) {
+            self.stage(file, &job.step())?;
+        }
+        Ok(staged)
     }
 
     /// The board asks only if it would not boot with the key, so the answer is always no.
-    fn save_key(&mut self, key: String) -> Result<(), Error> {
+    fn assign_key(&mut self, key: &str) -> Result<(), Error> {
         let mut was_asked = false;
-        let saved = self.save(&[(TRUSTED_KEY.into(), key)], &mut |_| {
+        let assigned = self.assign(&[(TRUSTED_KEY.into(), key.into())], &mut |_| {
             was_asked = true;
             false
         });
-        if was_asked { Err(Error::Unsigned) } else { saved }
+        if was_asked { Err(Error::Unsigned) } else { assigned }
+    }
+
+    /// Goes back to the layout from before a key that was not taken.
+    fn undo(&mut self, Growth { old, old_room, area, progress, .. }: Growth) -> Result<(), Error> {
+        match progress {
+            Progress::Planned => return Ok(()),
+            Progress::Kernel(length) if length > old_room => {
+                self.note("loader_slots stays, because the new kernel leaves the full loader no other place");
+                return Ok(());
+            }
+            _ => self.assign(&[(MTDPARTS.into(), old)], &mut |_| true)?,
+        }
+        if progress != Progress::Set {
+            self.command("saveenv")?;
+            if progress != Progress::Saved {
+                // A signed kernel needs it, and a board that lacked it has it only in the partition that goes.
+                self.install_running_loader()?;
+            }
+            // The last partition must not get its end back with a loader in it.
+            self.command(&format!("nand erase {:x} {:x}", area.start, area.len()))?;
+        }
+        Ok(())
     }
 
     /// Runs `bootcmd`, and leaves the board to itself.
@@ -179,22 +312,31 @@ impl Link<'_> {
         })
     }
 
-    fn save(&mut self, set: &[(String, String)], ask: Ask) -> Result<(), Error> {
-        let lines = set.iter().map(|(name, value)| format!("setenv {} {}", quote(name), quote(value)));
-        for line in lines.chain(set.first().map(|_| "saveenv".into())) {
-            self.type_line(&line)?;
-            let answer = self.answer_asking(&line, false, ask)?;
-            answer.lines().for_each(|line| self.note(format!("settings: {line}")));
-        }
+    /// Sets variables without saving them.
+    fn assign(&mut self, set: &[(String, String)], ask: Ask) -> Result<(), Error> {
+        set.iter().try_for_each(|(name, value)| {
+            self.tell("settings", &format!("setenv {} {}", quote(name), quote(value)), ask)
+        })
+    }
+
+    /// Runs a command, and passes on the board's questions and what it says about `subject`.
+    fn tell(&mut self, subject: &str, command: &str, ask: Ask) -> Result<(), Error> {
+        self.type_line(command)?;
+        let answer = self.answer_asking(command, false, ask)?;
+        answer.lines().for_each(|line| self.note(format!("{subject}: {line}")));
         Ok(())
     }
 
-    fn install(&mut self, Job { partition, target, file }: &Job, ask: Ask) -> Result<(), Error> {
-        let (step, total) = (&format!("Sending {partition}"), file.length() as usize);
+    /// Installs a file, and first sends it unless it `has_arrived`.
+    fn install(&mut self, job: &Job, has_arrived: bool, is_early: bool, ask: Ask) -> Result<(), Error> {
+        let Job { partition, target, file } = job;
+        let (step, total) = (&job.step(), file.length() as usize);
         for (before, piece) in (0..).step_by(PIECE).zip(file.pieces(PIECE)) {
             let piece =
                 piece.map_err(|error| Error::Unsuitable(format!("cannot read the {partition}: {error}")))?;
-            self.upload(FILE, &piece, Share { step, before, total })?;
+            if !has_arrived {
+                self.upload(FILE, &piece, Share { step, before, total })?;
+            }
             let how = match before {
                 0 if target.takes_a_loader() || *target == Target::Splash => String::new(),
                 0 => format!(" {total:x}"),
@@ -202,13 +344,19 @@ impl Link<'_> {
             };
             let command = format!("install {}{how}", quote(partition));
             self.type_line(&command)?;
-            let answer = self.answer_asking(&command, true, ask)?;
+            let answer = worth_showing(&self.answer_asking(&command, true, ask)?, is_early);
             // The board's last line about any other piece asks for the next.
             let shown = answer.lines().count().saturating_sub(usize::from(before + piece.len() < total));
             answer.lines().take(shown).for_each(|line| self.note(format!("{partition}: {line}")));
         }
         Ok(())
     }
+}
+
+/// What the board has said, without the checks' warnings if it `is_early` for them.
+fn worth_showing(said: &str, is_early: bool) -> String {
+    let is_stale = |line: &str| is_early && (line.starts_with("warning: ") || line.contains(QUESTION));
+    said.split_inclusive('\n').filter(|line| !is_stale(line)).collect()
 }
 
 fn unsuitable(what: &str, reason: Reason) -> Error {
@@ -226,11 +374,24 @@ impl Rehearsal {
     }
 
     /// Takes the key, and returns the change of layout that it needs.
-    fn trust(&mut self, key: &str) -> Result<Option<(String, String)>, Reason> {
+    fn trust(&mut self, key: &str) -> Result<Option<Growth>, Reason> {
+        let old = self.settings.get(MTDPARTS).unwrap_or_default().to_owned();
+        let has_place =
+            Table::of(&self.settings, self.chip.geometry()).is_ok_and(|table| Place::of(&table).is_some());
+        let old_room =
+            if has_place { pack::room(&mut self.chip, &self.settings).map_err(Shown)? } else { 0 };
         let layout = with_loader_slots(&self.settings, self.chip.geometry())?;
-        layout.iter().try_for_each(|mtdparts| self.set("mtdparts", mtdparts))?;
+        layout.iter().try_for_each(|mtdparts| self.set(MTDPARTS, mtdparts))?;
         self.set(TRUSTED_KEY, key)?;
-        Ok(layout.map(|mtdparts| ("mtdparts".into(), mtdparts)))
+        let table = Table::of(&self.settings, self.chip.geometry()).map_err(Shown)?;
+        Ok(layout.zip(table.partitions().last()).map(|(new, last)| Growth {
+            old,
+            new,
+            area: last.area.range(),
+            has_slots: table.has_slots(),
+            old_room,
+            progress: Progress::Planned,
+        }))
     }
 
     fn prepare<'a>(&mut self, partition: &'a str, mut file: Input) -> Result<Job<'a>, Reason> {

@@ -18,6 +18,7 @@ mod flash;
 mod placement;
 mod serial;
 mod shell;
+mod staging;
 mod supervivi;
 mod transfer;
 mod uboot;

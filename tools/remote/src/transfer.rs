@@ -22,11 +22,11 @@ pub(crate) const RAM_ADDRESS: u32 = 0x3000_8000;
 /// Where files go in the board's RAM.
 pub(crate) const FILE: u32 = 0x3000_0000;
 /// Where packed bytes stay on their way, above the largest file and below the loader.
-const PACKED: u32 = 0x3380_0000;
+pub(crate) const PACKED: u32 = 0x3380_0000;
 /// The largest file.
 pub(crate) const FILE_LIMIT: usize = (PACKED - FILE) as usize;
 /// Bytes packed and sent at a time, which bounds what a failed transfer wastes.
-const CHUNK: usize = 2 << 20;
+pub(crate) const CHUNK: usize = 2 << 20;
 /// How long the board waits for us at another rate before it goes back to the usual one.
 const START_SECONDS: u32 = 3;
 /// The board ends a transfer at another rate only when it sees this at the usual one.
@@ -52,13 +52,18 @@ impl Link<'_> {
     /// Puts `bytes` at `address`, where they count as the last download.
     pub(crate) fn upload(&mut self, address: u32, bytes: &[u8], share: Share) -> Result<(), Error> {
         for (offset, chunk) in (0..).step_by(CHUNK).zip(bytes.chunks(CHUNK)) {
-            let mut packed = Vec::new();
-            GzEncoder::new(chunk, Compression::default())
-                .read_to_end(&mut packed)
-                .expect("memory cannot fail");
-            self.send(PACKED, &packed, chunk.len(), Share { before: share.before + offset, ..share })?;
-            self.command(&format!("unzip {PACKED:x} {:x}", address + offset as u32))?;
+            self.send(PACKED, &gzip(chunk), chunk.len(), Share { before: share.before + offset, ..share })?;
+            self.unzip(PACKED, address + offset as u32)?;
         }
+        self.name_download(address, bytes)
+    }
+
+    pub(crate) fn unzip(&mut self, from: u32, to: u32) -> Result<(), Error> {
+        self.command(&format!("unzip {from:x} {to:x}")).map(drop)
+    }
+
+    /// Checks that `bytes` have been unpacked at `address`, and makes them count as the last download.
+    pub(crate) fn name_download(&mut self, address: u32, bytes: &[u8]) -> Result<(), Error> {
         match self.crc32(address, bytes.len()) {
             Ok(found) if found != crc32(bytes) => return Err(Error::Memory),
             // A board with a key refuses that command. It has checked each chunk's own CRC while unpacking it.
@@ -172,6 +177,12 @@ impl Link<'_> {
     fn set_baud(&mut self, rate: u32) -> Result<(), Error> {
         self.wire.serial.set_baud(rate).map_err(Error::Unplugged)
     }
+}
+
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    GzEncoder::new(bytes, Compression::default()).read_to_end(&mut packed).expect("memory cannot fail");
+    packed
 }
 
 /// Sends `bytes` and ends the transfer. For the progress shown, they stand for `worth` bytes of `share`.
