@@ -10,7 +10,7 @@ use stepstone_formats::program::{LOADER_LIMIT, loader::SMALL_TAG};
 use stepstone_hal::Peripherals;
 use stepstone_loader::board::{Board, heap};
 use stepstone_loader::boot::chain::Chain;
-use stepstone_loader::boot::note::Request;
+use stepstone_loader::boot::note::{Loader, Request};
 use stepstone_loader::boot::{self, guard, lock, log};
 use stepstone_loader::commands;
 use stepstone_loader::shell::Shell;
@@ -42,7 +42,7 @@ fn main(chip: Peripherals) -> ! {
     if full_loader.is_needed(board) {
         full_loader.start(board, Request::Boot);
     }
-    if !failed.has(guard::Loader::Small) && !lock::wants_signatures(board) {
+    if !failed.has(Loader::Small) && !lock::wants_signatures(board) {
         // This returns only if there is nothing to boot, or someone wants the prompt.
         shell.autoboot(board);
     }

@@ -1,8 +1,7 @@
 //! The small loader's part in starting the full one: whether to, and from which copy.
 
-use super::guard::{self, Failed, Loader};
-use super::note::{Note, Request};
-use super::{PLAIN_COMMAND, lock, stop};
+use super::note::{Failed, Loader, Note, Request};
+use super::{PLAIN_COMMAND, guard, lock, stop};
 use crate::board::{Board, ram};
 use crate::println;
 use core::ops::Range;

@@ -4,48 +4,12 @@
 //! the loader that is at work. If the watchdog resets the board, the small loader finds that name and passes it over.
 //! Nothing is written to flash, so every loader gets a fresh chance after the power has been off.
 
-use super::note::Note;
+use super::note::{Failed, Loader, Note};
 use crate::board::Board;
 use stepstone_hal::watchdog::{self, ResetCause};
 
 /// Longer than any step that neither waits nor looks for Ctrl-C, both of which feed the watchdog.
 const TIMEOUT_MS: u32 = 10_000;
-
-/// A copy of a loader.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Loader {
-    /// The small one, in its own boot.
-    Small = 1 << 0,
-    /// The full one in loader slot 1.
-    Slot1 = 1 << 1,
-    /// The full one in loader slot 2.
-    Slot2 = 1 << 2,
-    /// The full one behind the small one, in NOR or RAM.
-    Behind = 1 << 3,
-}
-
-impl Loader {
-    /// How the log calls it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Small => "The small loader",
-            Self::Slot1 => "Loader slot 1",
-            Self::Slot2 => "Loader slot 2",
-            Self::Behind => "The full loader",
-        }
-    }
-}
-
-/// The loaders that have hung or crashed since the board last came up.
-#[derive(Clone, Copy)]
-pub struct Failed(pub(super) u32);
-
-impl Failed {
-    /// Whether `loader` is one of them.
-    pub fn has(self, loader: Loader) -> bool {
-        self.0 & loader as u32 != 0
-    }
-}
 
 /// Learns what failed before the reset, and starts watching over the small loader.
 pub fn begin(board: &mut Board) -> Failed {

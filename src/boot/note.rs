@@ -2,7 +2,6 @@
 //!
 //! The two may be of different releases, so fields keep their places, and new ones take the spare words.
 
-use super::guard::{Failed, Loader};
 use crate::board::console::{self, Backlog};
 use crate::board::{Board, FromSmall, HandedOver, Started, ram};
 use stepstone_fast::crc::crc32;
@@ -10,6 +9,42 @@ use stepstone_hal::cpu;
 use stepstone_hal::watchdog::ResetCause;
 use stepstone_rt::{Source, layout};
 use zerocopy::{Immutable, IntoBytes};
+
+/// A copy of a loader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loader {
+    /// The small one, in its own boot.
+    Small = 1 << 0,
+    /// The full one in loader slot 1.
+    Slot1 = 1 << 1,
+    /// The full one in loader slot 2.
+    Slot2 = 1 << 2,
+    /// The full one behind the small one, in NOR or RAM.
+    Behind = 1 << 3,
+}
+
+impl Loader {
+    /// How the log calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Small => "The small loader",
+            Self::Slot1 => "Loader slot 1",
+            Self::Slot2 => "Loader slot 2",
+            Self::Behind => "The full loader",
+        }
+    }
+}
+
+/// The loaders that have hung or crashed since the board last came up.
+#[derive(Clone, Copy)]
+pub struct Failed(pub(super) u32);
+
+impl Failed {
+    /// Whether `loader` is one of them.
+    pub fn has(self, loader: Loader) -> bool {
+        self.0 & loader as u32 != 0
+    }
+}
 
 /// What the full loader is to do.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,49 +1,10 @@
 //! One file in a FIT image.
 
-use crate::Error;
+use crate::{Error, Role};
 use core::ffi::CStr;
 use core::ops::Range;
 use stepstone_formats::fdt::{Node, Tree};
 use stepstone_formats::image::uimage::{Compression, Contents, Header};
-
-/// What a configuration uses an image for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Linux.
-    Kernel,
-    /// Its initrd.
-    Ramdisk,
-    /// Its device tree.
-    DeviceTree,
-    /// A new loader.
-    Firmware,
-    /// Commands for the shell.
-    Script,
-}
-
-impl Role {
-    /// Every role.
-    pub const ALL: [Self; 5] = [Self::Kernel, Self::Ramdisk, Self::DeviceTree, Self::Firmware, Self::Script];
-
-    /// The property of a configuration that names the image.
-    pub fn name(self) -> &'static str {
-        ["kernel", "ramdisk", "fdt", "firmware", "script"][self as usize]
-    }
-
-    /// How messages call the image.
-    pub(crate) fn image(self) -> &'static str {
-        ["its kernel", "its ramdisk", "its fdt", "its firmware", "its script"][self as usize]
-    }
-
-    /// Whether an image of this `type` can have the role.
-    fn takes(self, kind: &str) -> bool {
-        match self {
-            Self::Kernel => matches!(kind, "kernel" | "kernel_noload"),
-            Self::DeviceTree => kind == "flat_dt",
-            _ => kind == self.name(),
-        }
-    }
-}
 
 /// An image that a configuration names. Its hash has not been checked yet.
 pub(crate) struct Image<'a> {

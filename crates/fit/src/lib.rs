@@ -25,11 +25,12 @@ mod hash;
 mod image;
 mod key;
 mod read;
+mod role;
 mod signature;
 
 pub use boot::load;
 pub use configuration::{Checked, Request, check, configurations, is_fit, payload};
 pub use error::Error;
-pub use image::Role;
 pub use key::{KEY_SIZE, TRUSTED_KEY, check_key};
 pub use read::fetch;
+pub use role::Role;

@@ -1,6 +1,6 @@
 //! The board as a host on the network, on smoltcp's interface and sockets.
 
-use crate::lease::Lease;
+use crate::lease::{Addresses, Lease};
 use crate::link::{Error, Link};
 use alloc::vec;
 use alloc::vec::Vec;
@@ -31,17 +31,6 @@ pub trait Board {
     fn is_interrupted(&mut self) -> bool;
     /// Lets about a millisecond pass.
     fn sleep(&mut self);
-}
-
-/// The board's place on the network.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Addresses {
-    /// Its own address.
-    pub own: Ipv4Address,
-    /// The mask of its local network.
-    pub netmask: Option<Ipv4Address>,
-    /// The way out of that. Without both, every host is taken for a local one.
-    pub gateway: Option<Ipv4Address>,
 }
 
 /// The network, for the length of one command.

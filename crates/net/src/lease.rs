@@ -1,10 +1,20 @@
 //! What a DHCP server grants. smoltcp holds the conversation, but reads nothing about booting.
 
-use crate::{Addresses, Ipv4Address};
 use alloc::string::String;
 use smoltcp::socket::dhcpv4::Config;
-use smoltcp::wire::DhcpOption;
+use smoltcp::wire::{DhcpOption, Ipv4Address};
 use zerocopy::{FromBytes, Immutable, KnownLayout};
+
+/// The board's place on the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Addresses {
+    /// Its own address.
+    pub own: Ipv4Address,
+    /// The mask of its local network.
+    pub netmask: Option<Ipv4Address>,
+    /// The way out of that. Without both, every host is taken for a local one.
+    pub gateway: Option<Ipv4Address>,
+}
 
 /// Options (RFC 2132).
 const PAD: u8 = 0;

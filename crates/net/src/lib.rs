@@ -14,8 +14,8 @@ mod link;
 pub mod nfs;
 pub mod tftp;
 
-pub use interface::{Addresses, Board, Connection, Network};
-pub use lease::Lease;
+pub use interface::{Board, Connection, Network};
+pub use lease::{Addresses, Lease};
 pub use link::{Error, Link};
 pub use smoltcp::wire::{EthernetAddress, Ipv4Address};
 

@@ -1,8 +1,7 @@
 //! A running board, seen from its terminal.
 
-use crate::{Entry, Setup, kernels};
+use crate::{Entry, kernels};
 use std::ops::{Deref, DerefMut};
-use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 use stepstone_shell::{ERROR_PREFIX, PROMPT, QUESTION};
 use stepstone_sim::{Key, Machine, Stop, Until};
@@ -35,12 +34,6 @@ impl Board {
     /// Wraps a machine that was set up some other way.
     pub fn new(machine: Machine) -> Self {
         Self(machine)
-    }
-
-    /// A default board at its prompt. The tests of one file share its boot.
-    pub fn ready() -> Self {
-        static SNAPSHOT: LazyLock<Mutex<Board>> = LazyLock::new(|| Mutex::new(Setup::default().prompt()));
-        SNAPSHOT.lock().expect("cloning does not panic").clone()
     }
 
     /// Runs until one of `texts` appears. Returns which, and what was printed meanwhile, with plain line feeds.

@@ -1,6 +1,7 @@
 //! What is in the flash when a test switches the board on.
 
 use crate::Board;
+use std::sync::{LazyLock, Mutex};
 use stepstone_build::{Firmware, Loaders};
 use stepstone_image::{Builder, NandImage};
 use stepstone_nand::Geometry;
@@ -172,5 +173,13 @@ impl Setup {
         let mut board = self.start();
         board.stop_at_prompt();
         board
+    }
+}
+
+impl Board {
+    /// A default board at its prompt. The tests of one file share its boot.
+    pub fn ready() -> Self {
+        static SNAPSHOT: LazyLock<Mutex<Board>> = LazyLock::new(|| Mutex::new(Setup::default().prompt()));
+        SNAPSHOT.lock().expect("cloning does not panic").clone()
     }
 }

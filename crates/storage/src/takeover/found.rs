@@ -1,34 +1,12 @@
 //! What a takeover found, and the line in the log that says so.
 
+use super::Origin;
 use super::bootcmd::OLD_BOOTCMD;
 use super::factory::layout_is_a_guess;
 use crate::partitions::Table;
 use crate::settings::Settings;
 use stepstone_nand::Geometry;
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
-
-/// Whose settings were found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// The parameter block that vivi and supervivi save, and that vboot reads.
-    Vivi,
-    /// What Superboot saves when it installs a system.
-    Superboot,
-    /// U-Boot's saved environment.
-    UBoot,
-    /// The environment inside U-Boot itself, which counts when none was saved.
-    UBootBuiltIn,
-}
-
-impl Origin {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Vivi => "supervivi",
-            Self::Superboot => "Superboot",
-            Self::UBoot | Self::UBootBuiltIn => "U-Boot",
-        }
-    }
-}
 
 /// What a board without settings of ours turned out to hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

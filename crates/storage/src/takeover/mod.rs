@@ -22,12 +22,14 @@ mod factory;
 mod found;
 mod hazard;
 mod layout;
+mod origin;
 pub mod tree;
 mod vivi;
 
 pub use factory::{MTDPARTS_GUESS, layout_is_a_guess};
-pub use found::{Found, Origin, Report};
+pub use found::{Found, Report};
 pub use hazard::{Hazard, hazard};
+pub use origin::Origin;
 
 use crate::boards::MINI2440;
 use crate::partitions::{FIXED_END, Table};
