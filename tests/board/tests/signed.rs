@@ -226,7 +226,8 @@ fn a_board_whose_key_is_lost_with_its_settings_starts_nothing_until_the_owner_co
     board.power_cycle_from(BootSwitch::Nor);
     board.stop_at_prompt();
     let layout = trusting().prompt().command("echo $mtdparts");
-    board.command(&format!("setenv mtdparts '{}'; setenv trusted_key {}", layout.trim(), fit::KEY));
+    board.confirm(&format!("setenv mtdparts '{}'", layout.trim()));
+    board.command(&format!("setenv trusted_key {}", fit::KEY));
     board.install("kernel_a", &signed(&kernels::zimage(9008)));
     board.command("saveenv");
     board.power_cycle_from(BootSwitch::Nand);
