@@ -227,9 +227,8 @@ fn a_board_whose_key_is_lost_with_its_settings_starts_nothing_until_the_owner_co
     board.stop_at_prompt();
     let layout = trusting().prompt().command("echo $mtdparts");
     board.confirm(&format!("setenv mtdparts '{}'", layout.trim()));
-    board.command(&format!("setenv trusted_key {}", fit::KEY));
-    board.install("kernel_a", &signed(&kernels::zimage(9008)));
-    board.command("saveenv");
+    board.install("kernel", &signed(&kernels::zimage(9008)));
+    board.command(&format!("setenv trusted_key {}; saveenv", fit::KEY));
     board.power_cycle_from(BootSwitch::Nand);
     assert!(board.entry().runs(&kernels::zimage(9008)));
 }
