@@ -7,6 +7,10 @@ use alloc::vec;
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
 const ROOT: u32 = 2;
+/// Where a group's descriptor names the first block of its inodes.
+const INODE_TABLE: u32 = 8;
+/// A directory's entry has its inode, its length and its name's length before the name.
+const ENTRY_HEAD: u32 = 8;
 /// Among an inode's flags: it has a tree of extents, not pointers to single blocks.
 const HAS_EXTENTS: u32 = 1 << 19;
 const EXTENT_MAGIC: u32 = 0xf30a;
@@ -54,7 +58,7 @@ impl Inode {
         let (index, per_group) = (number.wrapping_sub(1), superblock.inodes_per_group);
         let group = index.checked_div(per_group).ok_or(Error::Damaged)?;
         let (descriptors, skip) = superblock.descriptor(group);
-        blocks.read_from(descriptors, skip + 8, table.as_mut_bytes())?;
+        blocks.read_from(descriptors, skip + INODE_TABLE, table.as_mut_bytes())?;
         let skip = (index % per_group).saturating_mul(superblock.inode_length.into());
         (self.number, self.run.count) = (number, 0);
         blocks.read_from(table, skip, self.stored.as_mut_bytes())
@@ -79,10 +83,10 @@ impl Inode {
             self.read_piece(blocks, position, head.as_mut_bytes())?;
             let (number, length, found) =
                 (head[0], head[1] & 0xffff, &mut found[..(head[1] >> 16) as u8 as usize]);
-            if length < 8 {
+            if length < ENTRY_HEAD {
                 break;
             }
-            self.read_piece(blocks, position.saturating_add(8), found)?;
+            self.read_piece(blocks, position.saturating_add(ENTRY_HEAD), found)?;
             if number != 0 && found == name {
                 return Ok(number);
             }
@@ -117,6 +121,9 @@ impl Inode {
         Ok(if self.run.start == 0 { 0 } else { self.run.start.saturating_add(index - self.run.first) })
     }
 
+    /// Each node of the tree is a list of entries of three words, after a head with the magic number, their count,
+    /// the node's room and its depth. An entry has a file's first block, and then either the node below, or a
+    /// run's length and start.
     #[inline(never)]
     fn extent(&self, blocks: &Blocks, index: u32) -> Result<Run, Error> {
         let below = &mut vec![0_u32; 1 << (blocks.superblock.shift() - 2)][..];

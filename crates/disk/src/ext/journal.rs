@@ -13,7 +13,19 @@ use zerocopy::FromZeros;
 
 /// How each of the journal's own blocks starts.
 pub const MAGIC: [u8; 4] = [0xc0, 0x3b, 0x39, 0x98];
+/// The places of its kind and of its transaction's number, which follow.
+const KIND: usize = 4;
+const SEQUENCE: usize = 8;
 const HEADER: usize = 12;
+
+// Places in the journal's superblock: the ends of the ring, and the oldest transaction in it.
+const RING_END: usize = 16;
+const RING_START: usize = 20;
+const OLDEST_SEQUENCE: usize = 24;
+const OLDEST_BLOCK: usize = 28;
+const FEATURES: usize = 40;
+const UUID: usize = 48;
+const UUID_LENGTH: usize = 16;
 
 // The kinds of block.
 const DESCRIPTOR: u32 = 1;
@@ -27,7 +39,8 @@ const IS_64_BIT: u32 = 1 << 1;
 const CHECKSUM_2: u32 = 1 << 3;
 const CHECKSUM_3: u32 = 1 << 4;
 
-// The flags of a descriptor's tag.
+// Where a descriptor's tag has its flags, and what they say.
+const TAG_FLAGS: usize = 7;
 const ESCAPED: u8 = 1 << 0;
 const LACKS_UUID: u8 = 1 << 1;
 const LAST: u8 = 1 << 3;
@@ -60,10 +73,10 @@ pub fn read(blocks: &Blocks) -> Result<Vec<Newer>, Error> {
     inode.load(blocks, blocks.superblock.journal_inode)?;
     let block = &mut vec![0; 1 << blocks.superblock.shift()][..];
     blocks.read_from(inode.block(blocks, 0)?, 0, block)?;
-    let (end, first, features) = (word(block, 16), word(block, 20), word(block, 40));
-    let (mut sequence, mut index) = (word(block, 24), word(block, 28));
+    let (end, first, features) = (word(block, RING_END), word(block, RING_START), word(block, FEATURES));
+    let (mut sequence, mut index) = (word(block, OLDEST_SEQUENCE), word(block, OLDEST_BLOCK));
     if word(block, 0) != u32::from_be_bytes(MAGIC)
-        || word(block, 4) != SUPERBLOCK
+        || word(block, KIND) != SUPERBLOCK
         || features & !(REVOKES | IS_64_BIT | CHECKSUM_2 | CHECKSUM_3) != 0
     {
         return Err(Error::Journal);
@@ -73,7 +86,8 @@ pub fn read(blocks: &Blocks) -> Result<Vec<Newer>, Error> {
         return Ok(changes);
     }
     let has = |feature| usize::from(features & feature != 0);
-    let (seed, tail) = (checksum(!0, &block[48..64]), block.len() - 4 * has(CHECKSUM_2 | CHECKSUM_3));
+    let (seed, tail) =
+        (checksum(!0, &block[UUID..UUID + UUID_LENGTH]), block.len() - 4 * has(CHECKSUM_2 | CHECKSUM_3));
     let number_length = 4 + 4 * has(IS_64_BIT);
     let tag_length = if has(CHECKSUM_3) != 0 { 16 } else { number_length + 4 + 2 * has(CHECKSUM_2) };
 
@@ -86,10 +100,10 @@ pub fn read(blocks: &Blocks) -> Result<Vec<Newer>, Error> {
     };
     loop {
         blocks.read_from(next()?, 0, block)?;
-        if word(block, 0) != u32::from_be_bytes(MAGIC) || word(block, 8) != sequence {
+        if word(block, 0) != u32::from_be_bytes(MAGIC) || word(block, SEQUENCE) != sequence {
             return Ok(changes);
         }
-        let kind = word(block, 4);
+        let kind = word(block, KIND);
         if kind != COMMIT && tail < block.len() {
             // A transaction may be torn as long as it is not committed.
             let sum = word(block, tail);
@@ -100,12 +114,12 @@ pub fn read(blocks: &Blocks) -> Result<Vec<Newer>, Error> {
             DESCRIPTOR => {
                 let mut at = HEADER;
                 while at + tag_length <= tail {
-                    let (home, flags) = (word(block, at), block[at + 7]);
+                    let (home, flags) = (word(block, at), block[at + TAG_FLAGS]);
                     note(&mut pending, Newer { home, copy: next()?, is_escaped: flags & ESCAPED != 0 })?;
                     if flags & LAST != 0 {
                         break;
                     }
-                    at += tag_length + if flags & LACKS_UUID != 0 { 0 } else { 16 };
+                    at += tag_length + if flags & LACKS_UUID != 0 { 0 } else { UUID_LENGTH };
                 }
             }
             REVOCATION => {
