@@ -16,6 +16,7 @@ mod error;
 mod exec;
 mod flash;
 mod placement;
+mod rehearsal;
 mod serial;
 mod shell;
 mod staging;
