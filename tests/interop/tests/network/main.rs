@@ -7,9 +7,10 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 use stepstone_board_tests::{LOAD_ADDRESS, Setup, kernels, roots};
-use stepstone_interop::{program, run, system};
+use stepstone_interop::{linux, program, run, system};
 use stepstone_manual::{Page, Runner};
 use stepstone_shell::ERROR_PREFIX;
+use stepstone_sim::NandPart;
 use stepstone_sim::net::Server;
 
 /// The manual's block for this file that has `word` in it.
@@ -97,6 +98,33 @@ fn ganesha_serves_the_board_over_a_line_that_loses_and_repeats() {
         assert!(log.contains(reason), "{log}");
     }
     assert!(bench.has_lost_and_repeated());
+}
+
+#[test]
+fn linux_takes_an_update_from_a_web_server_over_a_line_that_loses_and_repeats() {
+    let (kernel, root) = (system::kernel(), system::read("root.jffs2"));
+    let Some(mut bench) = Bench::enter_with(|loader| {
+        let setup = linux::setup(NandPart::K9F1G08, "root=/dev/mtdblock3 rootfstype=jffs2 rw quiet");
+        setup.program(loader).two_slots().install("kernel_a", &kernel).install("root_a", &root).start()
+    }) else {
+        return;
+    };
+    let folder = "/run/2";
+    fs::create_dir(folder).unwrap();
+    fs::write("/run/2/kernel", kernel).and_then(|()| fs::write("/run/2/root", root)).unwrap();
+    run(program("sh").args(["-c", "sha256sum kernel root >SHA256SUMS"]).current_dir(folder));
+    serve(
+        program("busybox").args(["httpd", "-f", "-h", "/run", "-p", &format!("{HOST}:8000")]),
+        &["grep", "--quiet", ":1F40 ", "/proc/net/tcp"],
+    );
+
+    system::wait_for_shell(&mut bench.board);
+    system::command(&mut bench.board, "ifconfig eth0 192.168.24.40 && sleep 2");
+    let log = bench.run_to(system::PROMPT, &format!("update http://{HOST}:8000/absent"));
+    assert!(log.contains("404") && log.contains("cannot fetch"), "{log}");
+    let log = bench.run_to(system::PROMPT, &format!("update http://{HOST}:8000/2"));
+    assert!(log.contains("Slot B is on trial") && bench.has_lost_and_repeated(), "{log}");
+    assert!(system::reboot(&mut bench.board).contains("Slot B is confirmed"));
 }
 
 #[test]

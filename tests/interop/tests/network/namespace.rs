@@ -39,8 +39,13 @@ pub struct Bench {
 }
 
 impl Bench {
-    /// Runs the calling test again inside the namespaces. Only that copy gets a bench, whose cable loses and repeats.
+    /// Like [`Bench::enter_with`], for a board at the loader's prompt.
     pub fn enter() -> Option<Self> {
+        Self::enter_with(|loader| Setup::default().program(loader).in_nor().prompt())
+    }
+
+    /// Runs the calling test again inside the namespaces. Only that copy gets a bench, whose cable loses and repeats.
+    pub fn enter_with(start: impl FnOnce(&[u8]) -> Board) -> Option<Self> {
         let Some(loader) = env::var_os(INSIDE) else {
             // Built out here, where cargo can reach its registry.
             let loader = tempfile::NamedTempFile::new().unwrap();
@@ -57,7 +62,7 @@ impl Bench {
         for device in ["lo", "tap0"] {
             run(program("ip").args(["link", "set", device, "up"]));
         }
-        let mut board = Setup::default().program(&fs::read(loader).unwrap()).in_nor().prompt();
+        let mut board = start(&fs::read(loader).unwrap());
         let cable = board.plug_network(Lossy::new(Cable::default(), 1, 0.02, 0.05));
         Some(Self { board, cable, tap })
     }
@@ -68,14 +73,19 @@ impl Bench {
         cable.lost >= 3 && cable.repeated >= 3
     }
 
-    /// Runs a command with board time held back to real time, which the servers live in.
+    /// Runs a command of the loader's.
     pub fn command(&mut self, line: &str) -> String {
+        self.run_to(PROMPT, line)
+    }
+
+    /// Types a line and runs to the next `prompt`, with board time held back to real time, which the servers live in.
+    pub fn run_to(&mut self, prompt: &str, line: &str) -> String {
         const SLICE: Duration = Duration::from_millis(1);
         let any_time = smoltcp::time::Instant::ZERO;
         self.board.take_output();
         self.board.send(format!("{line}\r"));
         let mut started = Instant::now();
-        while self.board.run(&Until::after(SLICE).text(PROMPT)).unwrap() != Stop::Text(0) {
+        while self.board.run(&Until::after(SLICE).text(prompt)).unwrap() != Stop::Text(0) {
             let cable = &mut self.cable.lock().unwrap().network;
             for frame in cable.to_host.drain(..) {
                 self.tap
