@@ -8,6 +8,7 @@ use stepstone_formats::image::FileSystem;
 use stepstone_formats::linux::MINI2440_MACHINE;
 use stepstone_nand::Geometry;
 use stepstone_nand::ecc::Order;
+use stepstone_storage::boot_script;
 use stepstone_storage::partitions::{Area, Role, Table, default_mtdparts};
 use stepstone_storage::settings::Settings;
 use stepstone_storage::settings::chosen::{self, BOOTARGS, Choosable, MACHID, NAND_ECC};
@@ -142,6 +143,14 @@ impl<'a> Choice<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether `bootcmd` reads all of a new kernel. One from U-Boot often has the old kernel's size written in it.
+    pub fn for_bootcmd(&mut self, kernel: &Kernel) {
+        let read = boot_script::kernel_bytes_read(self.settings, self.table);
+        self.review
+            .remarks
+            .extend(read.filter(|&read| (read as usize) < kernel.length).map(Remark::ReadShort));
     }
 
     /// Whether a new kernel can mount the root that stays.

@@ -89,6 +89,9 @@ impl Delivery {
         let slot = table.has_slots().then(|| Slot::idle(settings));
         let mut choice = Choice::new(settings, &table, chip.geometry(), slot);
         choice.shares_machine = slot.is_some_and(|slot| stored::has_kernel(chip, &table, slot.other()));
+        if let Some(kernel) = &self.kernel {
+            choice.for_bootcmd(kernel);
+        }
         match (&self.kernel, &self.root) {
             (None, None) => {}
             (Some(kernel), None) => {

@@ -100,6 +100,8 @@ pub enum Remark {
     OtherChipName(String),
     /// The kernel knows these machines, and `machid` is none of them.
     WhichMachine(Vec<u32>),
+    /// `bootcmd` reads only this many bytes of the kernel, which has more.
+    ReadShort(u32),
     /// The uImage says Linux, and holds something else.
     NotLinux,
     /// The root by itself is doubtful.
@@ -175,6 +177,11 @@ impl uDisplay for Remark {
                 f.write_str("the kernel will not start unless machid is one of")?;
                 known.iter().try_for_each(|number| uwrite!(f, " {:#x}", *number))
             }
+            Self::ReadShort(length) => uwrite!(
+                f,
+                "bootcmd reads only the first {:#x} bytes of this kernel; set bootcmd to bootnand",
+                *length
+            ),
             Self::NotLinux => {
                 f.write_str("the uImage says Linux, but holds neither a zImage nor a raw Image")
             }

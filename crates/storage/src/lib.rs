@@ -5,6 +5,7 @@
 
 pub mod boards;
 pub mod boot_count;
+pub mod boot_script;
 pub mod bootargs;
 pub mod install;
 pub mod loader;

@@ -1,18 +1,16 @@
 //! The `nand` command's forms that move data, in U-Boot's syntax.
 
-use super::{flash_info, loader_slots, takeover};
+use super::{flash_info, flash_read, loader_slots, takeover};
 use crate::board::Board;
 use crate::board::console::{self, Hex, Progress};
-use crate::boot::healing::report_repairs;
 use crate::commands::watch::watched;
 use crate::commands::{Args, Command, Failure};
 use crate::{errors, println};
 use core::ops::Range;
 use stepstone_formats::image::Kind;
 use stepstone_io::number::hex;
-use stepstone_io::source::Source;
-use stepstone_nand::{self as nand, Chip, Method, Page, PageBuffer, Reader, WriteError, Writer};
-use stepstone_storage::partitions::{Area, FIXED_END, Table, loader_area, settings_areas};
+use stepstone_nand::{self as nand, Chip, Method, Page, PageBuffer, WriteError, Writer};
+use stepstone_storage::partitions::{Area, FIXED_END, Role, Table, loader_area, settings_areas};
 
 errors! {
     enum Error {
@@ -23,9 +21,6 @@ errors! {
         ScrubRange => "scrub needs OFFSET SIZE, and no install needs it; nand erase is the safe way",
     }
 }
-
-/// Read between two looks at Ctrl-C.
-const READ_STEP: usize = 128 << 10;
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -41,6 +36,7 @@ pub const COMMANDS: &[Command] = &[
                 nand scrub OFFSET SIZE|PARTITION",
         help: "inspect, read, write or erase NAND flash\n\
                Bad blocks are always skipped, so .e, .i and .jffs2 change nothing.\n\
+               A read of a kernel's partition ends early at a damaged page behind the kernel.\n\
                .raw moves pages with their spare bytes and without ECC. scrub erases bad-block marks too.",
         run: nand,
     },
@@ -150,17 +146,15 @@ fn read(board: &mut Board, args: &Args) -> Result<(), Failure> {
     if let Some(area) = from.named {
         Range { start: from.start, end: from.limit } = takeover::locate(board, area)?;
     }
+    let is_for_kernel = Table::of(&board.settings, board.flash.geometry()).is_ok_and(|table| {
+        let mut areas = table.partitions().iter().map(|partition| partition.area);
+        areas.any(|area| area.role == Role::Kernel && area.range() == (from.start..from.limit))
+    });
     let chip = board.flash.chip()?;
     // Tutorials read a whole partition's size, which a bad block in it must not turn into a failure.
     let length = from.capacity(chip, from.range()?.len() as u32)?;
     let into = board.ram.get_mut(address, length)?;
-    let mut reader = Reader::new(chip, from.start..from.limit);
-    let mut progress = Progress::new("Reading", length);
-    for (done, piece) in (0..).step_by(READ_STEP).zip(into.chunks_mut(READ_STEP)) {
-        progress.update(done)?;
-        reader.read(piece)?;
-    }
-    report_repairs(reader.repaired_bits());
+    let length = flash_read::fill(chip, from.start..from.limit, into, is_for_kernel)?;
     println!("Read {} bytes to {}", length, Hex(address));
     board.script.guard.loaded(address..address + length);
     if matches!(Kind::of(into), Kind::ZImage | Kind::UImage) {

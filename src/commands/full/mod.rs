@@ -8,6 +8,7 @@ mod env;
 mod fdt;
 mod flash;
 mod flash_info;
+mod flash_read;
 mod foreign;
 mod from_ram;
 pub mod healing;

@@ -38,6 +38,28 @@ fn what_would_not_boot_is_refused_before_any_erase() {
 }
 
 #[test]
+fn a_kernel_that_bootcmd_would_read_only_part_of_needs_a_yes() {
+    let (mut board, kernel) = (Board::ready(), kernels::zimage(0x3_0000));
+    board.command("setenv load 'nand read.jffs2 30008000 kernel 0x20000'");
+    for (bootcmd, is_short) in [
+        ("nand read.i 0x30008000 60000 20000;bootm", true),
+        ("if run load; then bootm; fi", true),
+        ("run load; bootm; bootnand", false),
+        ("nand read 30008000 60000 40000; nand read 31000000 root 800; bootm", false),
+        ("nand read 30008000 kernel; bootm", false),
+        ("nand read 30008000 kernel $size; bootm", false),
+    ] {
+        board.command(&format!("setenv bootcmd '{bootcmd}'"));
+        board.download(&kernel);
+        if is_short {
+            declines(&mut board, "install kernel", "bootcmd reads only the first 0x20000 bytes");
+        } else {
+            board.command("install kernel");
+        }
+    }
+}
+
+#[test]
 fn each_slot_boots_with_the_command_line_that_its_root_needs() {
     let kernel = kernels::zimage(5000);
     let setup =

@@ -2,7 +2,7 @@
 
 use stepstone_board_tests::kernels::{self, noise};
 use stepstone_board_tests::{Board, LOAD_ADDRESS, Setup, loader};
-use stepstone_sim::{FlashAction, NandPart};
+use stepstone_sim::{Fault, FlashAction, NandPart};
 
 const TUTORIAL_PARTITIONS: &str = "mtdparts=mini2440-nand:256k@0(u-boot),128k(env),5m(kernel),-(root)";
 
@@ -71,6 +71,53 @@ fn every_shipped_bootcmd_boots() {
         board.command(&format!("setenv bootcmd '{script}'; saveenv"));
         board.power_cycle();
         assert!(board.entry().runs(&payload), "{script}");
+    }
+}
+
+const READS_THE_PARTITION: &str = "nand read.i 0x30008000 60000 500000;bootm";
+
+/// Makes the page at `offset` unreadable.
+fn damage(board: &mut Board, part: NandPart, offset: u32) {
+    let page = offset / part.page_size() as u32;
+    (0..2).for_each(|byte| board.inject(Fault::BitFlip { page, byte, bit: 0 }).unwrap());
+}
+
+#[test]
+fn a_bootcmd_that_reads_the_whole_partition_boots_whatever_lies_behind_the_kernel() {
+    for part in [NandPart::K9F1208, NandPart::K9F1G08] {
+        // The loader slot and the first kernel have the default ECC order.
+        let mut board = Setup::new(part).install("kernel", &kernels::zimage(600_000)).prompt();
+        board.command(&format!("setenv nand_ecc hard; setenv bootcmd '{READS_THE_PARTITION}'; saveenv"));
+        let kernel = kernels::zimage(100_000);
+        board.install("kernel", &kernel);
+        for damaged in [None, Some(0xA_0000)] {
+            damaged.inspect(|&offset| damage(&mut board, part, offset));
+            board.power_cycle();
+            let entry = board.entry();
+            assert!(entry.runs(&kernel));
+            assert_eq!(entry.log.contains("Stopped behind the kernel"), damaged.is_some(), "{}", entry.log);
+        }
+        board.restart();
+        board.refuses("nand read 31000000 80000 100000", "ECC error at 0xa0000");
+        damage(&mut board, part, 0x7_0000);
+        board.refuses(READS_THE_PARTITION, "ECC error at 0x70000");
+    }
+}
+
+#[test]
+fn one_read_crosses_data_in_both_ecc_orders() {
+    const PIECE: usize = 0x2_0000;
+    for part in [NandPart::K9F1208, NandPart::K9F1G08] {
+        let (mut board, data) = (Setup::new(part).prompt(), noise(3 * PIECE));
+        for (index, order) in ["soft", "hard", "soft"].into_iter().enumerate() {
+            board.download(&data[index * PIECE..][..PIECE]);
+            let offset = 0x56_0000 + index * PIECE;
+            board.command(&format!("setenv nand_ecc {order}; nand write 32000000 {offset:x} $filesize"));
+        }
+        board.command("nand read 31000000 560010 5fff0");
+        assert!(board.memory(0x3100_0000, data.len() - 0x10) == data[0x10..]);
+        damage(&mut board, part, 0x58_0000);
+        board.refuses("nand read 31000000 root 60000", "ECC error at 0x580000");
     }
 }
 
