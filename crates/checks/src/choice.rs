@@ -194,12 +194,14 @@ impl<'a> Choice<'a> {
         };
         let Some(line) = command_line::for_root(root, place) else { return };
         let current = chosen::bootargs(self.settings, self.slot);
-        if !self.is_open(BOOTARGS) {
+        if !self.may_choose || !BOOTARGS.is_open(self.settings) {
             let own = self.own_index.map_or(Ok(self.table), Err);
             let fault = command_line::fault(current, root, place, own)
                 .filter(|_| kernel.is_none_or(|k| !k.has_initrd));
             let Some(fault) = fault else { return };
-            if !self.may_choose || self.settings.get(chosen::OLD_BOOTARGS) != Some(current) {
+            // A line that came with the board, or with its old loader, gives way only when it has to.
+            let was_taken_over = self.may_choose && self.settings.get(chosen::OLD_BOOTARGS) == Some(current);
+            if !was_taken_over && !self.is_open(BOOTARGS) {
                 return self.review.remarks.push(Remark::Bootargs { fault, line: line.as_str().into() });
             }
             self.review.open(BOOTARGS, current);
@@ -221,7 +223,8 @@ impl<'a> Choice<'a> {
     }
 
     fn is_open(&self, setting: Choosable) -> bool {
-        self.may_choose && setting.is_open(self.settings)
+        self.may_choose
+            && (setting.is_open(self.settings) || setting.came_with_board(self.settings, self.geometry))
     }
 
     /// Chooses another value for a setting or, if the user has set it, says that it will not do.

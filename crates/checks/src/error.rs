@@ -56,6 +56,9 @@ impl uDisplay for Error {
             Self::IgnoresSlots => f.write_str(
                 "the kernel ignores mtdparts, so it cannot have two slots; build it with CONFIG_MTD_CMDLINE_PARTS",
             ),
+            Self::Install(error @ install::Error::Write(nand::WriteError::NoRoom(_))) => {
+                uwrite!(f, "{}; make the file smaller, or its partition larger with mtdparts", error)
+            }
             Self::Install(error) => error.fmt(f),
             Self::Partition(error) => error.fmt(f),
             Self::Settings(error) => error.fmt(f),

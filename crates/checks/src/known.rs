@@ -108,13 +108,19 @@ pub fn assign(settings: &mut Settings, name: &str, value: &str, geometry: Geomet
         return settings.set_board(value, geometry).map_err(Error::Board);
     }
     settings.set(name, value)?;
-    Ok(claim(settings, name, value)?)
+    Ok(claim(settings, name, value, geometry)?)
 }
 
 /// Notes that `value` is the user's own, if `name` is a setting that an install would otherwise choose.
-pub fn claim(settings: &mut Settings, name: &str, value: &str) -> Result<(), settings::Error> {
+pub fn claim(
+    settings: &mut Settings,
+    name: &str,
+    value: &str,
+    geometry: Geometry,
+) -> Result<(), settings::Error> {
     let Some(setting) = Choosable::ALL.into_iter().find(|setting| setting.name == name) else {
         return Ok(());
     };
-    settings.set(setting.record, if Settings::default_of(name) == Some(value) { NOTHING_CHOSEN } else { "" })
+    let defaults = [Settings::default_of(name), setting.boards_default(settings, geometry)];
+    settings.set(setting.record, if defaults.contains(&Some(value)) { NOTHING_CHOSEN } else { "" })
 }

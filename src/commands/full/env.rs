@@ -50,7 +50,7 @@ pub fn admit(board: &mut Board, name: &str, value: &str) -> Result<(), Failure> 
     if name == "mtdparts" {
         checks::confirm_layout(board, value)?;
     }
-    known::claim(&mut board.settings, name, value)?;
+    known::claim(&mut board.settings, name, value, board.flash.geometry())?;
     if name == "board" {
         board.settings.set_board(value, board.flash.geometry())?;
     }

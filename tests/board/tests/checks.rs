@@ -88,6 +88,16 @@ fn the_users_command_line_stays_until_it_is_removed() {
 }
 
 #[test]
+fn another_boards_default_command_line_gives_way_unless_the_user_has_typed_it() {
+    let mut board = Board::ready();
+    board.command("setenv board tq2440");
+    let mut typed = board.clone();
+    assert!(board.install("root", &roots::jffs2(8192)).contains("Chosen from the files: bootargs"));
+    typed.command("setenv bootargs $bootargs");
+    assert!(typed.install("root", &roots::jffs2(8192)).contains("warning: bootargs stays"));
+}
+
+#[test]
 fn a_value_that_cannot_work_is_refused_where_it_is_set() {
     let mut board = Board::ready();
     for setting in

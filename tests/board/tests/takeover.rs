@@ -259,3 +259,11 @@ fn an_old_command_line_stays_until_a_new_root_needs_another() {
         assert_eq!(command_line.starts_with(line), stays, "{command_line}");
     }
 }
+
+#[test]
+fn a_command_line_that_was_told_from_the_flash_gives_way_to_a_new_root() {
+    let mut board = taken_over(&system(0x6_0000, &kernel(), 0x26_0000, |_| ()));
+    board.install("root", &stepstone_board_tests::roots::jffs2(8192));
+    let line = boot_from_nand(&mut board).command_line();
+    assert!(line.contains("root=/dev/mtdblock2 rootfstype=jffs2"), "{line}");
+}

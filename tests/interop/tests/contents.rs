@@ -264,6 +264,14 @@ fn what_the_user_set_stays_with_a_word_if_it_cannot_work() {
 }
 
 #[test]
+fn a_machine_number_that_came_with_the_board_follows_the_kernel() {
+    let kernel = Bench::new().make("cp Image out");
+    let with = |set: &[_]| verdict(&mut NandImage::new(LARGE), set, &[("kernel", &kernel)]);
+    assert_says(with(&[("board", "tq2440")]), &["files: machid=0x7cf"]);
+    assert_says(with(&[("board", "tq2440"), ("machid", "0xa8")]), &["machid stays"]);
+}
+
+#[test]
 fn a_kernel_that_ignores_mtdparts_gets_no_slots_and_no_other_layout() {
     let kernel = Bench::new().make(r"LC_ALL=C sed 's/mtdparts=/xxxparts=/g' Image >out");
     let with =

@@ -5,6 +5,7 @@
 
 use super::Settings;
 use crate::partitions::Slot;
+use stepstone_nand::Geometry;
 
 /// A setting that an install can choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,22 @@ impl Choosable {
     pub fn is_open(self, settings: &Settings) -> bool {
         let value = settings.get(self.name);
         value.is_none() || value == settings.get(self.record).or(Settings::default_of(self.name))
+    }
+
+    /// Whether it has the value that the setting `board` gave it, and the user has not made that their own.
+    pub fn came_with_board(self, settings: &Settings, geometry: Geometry) -> bool {
+        settings.get(self.record).is_none()
+            && settings.get(self.name) == self.boards_default(settings, geometry)
+    }
+
+    /// The value that the setting `board` gives it, if any.
+    pub fn boards_default(self, settings: &Settings, geometry: Geometry) -> Option<&'static str> {
+        settings
+            .board()
+            .defaults(geometry)
+            .into_iter()
+            .find(|(name, _)| *name == self.name)
+            .map(|(_, value)| value)
     }
 }
 

@@ -65,12 +65,13 @@ pub fn examine(
     factory::recognise(chip, settings, origin, kernel);
     let new_layout = layout::choose(chip, settings, origin, kernel) || settings.get("board").is_some();
     let has_shell = Table::of(settings, chip.geometry()).is_ok_and(|table| has_full_loader(&table));
-    if let (Some(_), Some(line)) = (origin, settings.get(BOOTARGS.name)) {
+    let found = Found { origin, new_layout };
+    if let Some(line) = settings.get(BOOTARGS.name).filter(|_| found.is_something()) {
         let line = heapless::String::<COMMAND_LINE_MAX>::try_from(line).unwrap_or_default();
         settings.set_if_room(OLD_BOOTARGS, &line);
     }
     bootcmd::adopt(settings, origin, is_command, has_shell);
-    Found { origin, new_layout }.noted_in(settings)
+    found.noted_in(settings)
 }
 
 /// Walks up the flash as far as the kernel, and takes the first old settings on the way.
