@@ -145,12 +145,10 @@ impl<'a> Choice<'a> {
         Ok(())
     }
 
-    /// Whether `bootcmd` reads all of a new kernel. One from U-Boot often has the old kernel's size written in it.
+    /// Whether `bootcmd` would start a new kernel.
     pub fn for_bootcmd(&mut self, kernel: &Kernel) {
-        let read = boot_script::kernel_bytes_read(self.settings, self.table);
-        self.review
-            .remarks
-            .extend(read.filter(|&read| (read as usize) < kernel.length).map(Remark::ReadShort));
+        let flaw = boot_script::flaw(self.settings, self.table, self.slot, kernel.length as u32);
+        self.review.remarks.extend(flaw.map(Remark::Bootcmd));
     }
 
     /// Whether a new kernel can mount the root that stays.

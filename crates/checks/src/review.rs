@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use stepstone_formats::image::FileSystem;
 use stepstone_nand::Chip;
 use stepstone_nand::ecc::Order;
+use stepstone_storage::boot_script;
 use stepstone_storage::settings::chosen::Choosable;
 use stepstone_storage::settings::{self, Settings};
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
@@ -100,8 +101,8 @@ pub enum Remark {
     OtherChipName(String),
     /// The kernel knows these machines, and `machid` is none of them.
     WhichMachine(Vec<u32>),
-    /// `bootcmd` reads only this many bytes of the kernel, which has more.
-    ReadShort(u32),
+    /// `bootcmd` would not start the kernel.
+    Bootcmd(boot_script::Flaw),
     /// The uImage says Linux, and holds something else.
     NotLinux,
     /// The root by itself is doubtful.
@@ -177,11 +178,7 @@ impl uDisplay for Remark {
                 f.write_str("the kernel will not start unless machid is one of")?;
                 known.iter().try_for_each(|number| uwrite!(f, " {:#x}", *number))
             }
-            Self::ReadShort(length) => uwrite!(
-                f,
-                "bootcmd reads only the first {:#x} bytes of this kernel; set bootcmd to bootnand",
-                *length
-            ),
+            Self::Bootcmd(flaw) => flaw.fmt(f),
             Self::NotLinux => {
                 f.write_str("the uImage says Linux, but holds neither a zImage nor a raw Image")
             }

@@ -1,8 +1,9 @@
 //! What a script such as `bootcmd` would do, as far as that shows without running it.
 
-use crate::partitions::{Role, Table};
+use crate::partitions::{Role, Slot, Table};
 use crate::settings::Settings;
 use stepstone_io::number::hex;
+use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 /// How deeply `run` is followed.
 const DEPTH: u32 = 8;
@@ -37,24 +38,52 @@ fn walk(script: &str, settings: &Settings, test: Test, depth: u32) -> bool {
     })
 }
 
-/// The most that `bootcmd` reads of the kernel, if it does so only by `nand read` with sizes that are written out.
-pub fn kernel_bytes_read(settings: &Settings, table: &Table) -> Option<u32> {
-    let is_kernel = |place: &str| {
-        let mut areas = table.partitions().iter().map(|partition| partition.area);
-        let area = hex(place).map_or(table.find(place).ok(), |start| areas.find(|area| area.start == start));
-        area.is_some_and(|area| area.role == Role::Kernel)
-    };
-    let mut most = None;
-    let is_fixed = all_pass(settings.get("bootcmd")?, settings, &mut |name, words| match [
-        words.next(),
-        words.next(),
-        words.next(),
-        words.next(),
-    ] {
-        [Some(action), _, Some(place), size] if name == "nand" && action.starts_with("read") => {
-            !is_kernel(place) || size.and_then(hex).inspect(|&size| most = most.max(Some(size))).is_some()
-        }
-        _ => !name.starts_with("nboot") && name != "bootnand",
+/// Why `bootcmd` would not start a kernel. A line from U-Boot has the old kernel's size and place written in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// It reads only this many bytes.
+    Short(u32),
+    /// It reads one slot, whichever has its turn.
+    OneSlot,
+}
+
+impl uDisplay for Flaw {
+    fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
+        match *self {
+            Self::Short(size) => uwrite!(f, "bootcmd reads only the first {:#x} bytes of this kernel", size),
+            Self::OneSlot => {
+                f.write_str("bootcmd reads one slot only, so it would not start an update in the other")
+            }
+        }?;
+        f.write_str("; set bootcmd to bootnand")
+    }
+}
+
+/// What keeps `bootcmd` from starting a kernel of `length` bytes in `slot`, if it reads kernels from NAND at all.
+pub fn flaw(settings: &Settings, table: &Table, slot: Option<Slot>, length: u32) -> Option<Flaw> {
+    let mut found = None;
+    let all_are_flawed = all_pass(settings.get("bootcmd")?, settings, &mut |name, words| {
+        let (place, size) = match [words.next(), words.next(), words.next(), words.next()] {
+            [Some(action), _, Some(place), size] if name == "nand" && action.starts_with("read") => {
+                (place, size)
+            }
+            [_, _, Some(offset), _] if name.starts_with("nboot") => (offset, None),
+            _ => return !name.starts_with("nboot") && name != "bootnand",
+        };
+        let (Role::Kernel, only) = meaning(table, place) else { return true };
+        found = if only.zip(slot).is_some_and(|(only, slot)| only != slot) {
+            Some(Flaw::OneSlot)
+        } else {
+            size.and_then(hex).filter(|&size| size < length).map(Flaw::Short)
+        };
+        found.is_some()
     });
-    most.filter(|_| is_fixed)
+    found.filter(|_| all_are_flawed)
+}
+
+/// The role of the partition at an offset or with a name, and its slot, unless that is whichever boots.
+fn meaning(table: &Table, place: &str) -> (Role, Option<Slot>) {
+    let Some(start) = hex(place) else { return Role::of(place) };
+    let area = table.partitions().iter().map(|partition| partition.area).find(|area| area.start == start);
+    area.map_or((Role::Other, None), |area| (area.role, area.slot.or(Some(Slot::A))))
 }

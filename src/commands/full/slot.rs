@@ -5,6 +5,7 @@ use crate::board::Board;
 use crate::board::console;
 use crate::commands::{Args, Command, Failure};
 use crate::{errors, println};
+use stepstone_storage::boot_script;
 use stepstone_storage::install::holds_data;
 use stepstone_storage::partitions::{Partition, Role, Table};
 use stepstone_storage::slots::{self, Slot, Status};
@@ -52,6 +53,10 @@ fn slot(board: &mut Board, args: &Args) -> Result<(), Failure> {
 fn lay_out(board: &mut Board) -> Result<(), Failure> {
     super::checks::allow_slots(board)?;
     let table = Table::of(&board.settings, board.flash.geometry())?;
+    if let Some(flaw) = boot_script::flaw(&board.settings, &table, Some(Slot::B), 0) {
+        println!("warning: {}", flaw);
+        console::confirm("Go on?")?;
+    }
     let chip = board.flash.chip()?;
     let (mut has_root, mut has_other) = (false, false);
     for &Partition { name, area } in table.partitions() {

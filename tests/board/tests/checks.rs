@@ -60,6 +60,34 @@ fn a_kernel_that_bootcmd_would_read_only_part_of_needs_a_yes() {
 }
 
 #[test]
+fn a_bootcmd_that_reads_one_slot_only_is_asked_about_before_an_update_relies_on_it() {
+    const BY_OFFSET: &str = "nand read.i 0x30008000 60000 500000;bootm";
+    let kernel = kernels::zimage(5000);
+    declines(&mut Setup::default().set("bootcmd", BY_OFFSET).prompt(), "slot layout", "one slot only");
+    let at_prompt = Setup::default().two_slots().install("kernel_a", &kernel).prompt();
+    for (bootcmd, is_fixed) in [
+        (BY_OFFSET, true),
+        ("nboot 31000000 0 60000; bootm", true),
+        ("nand read 31000000 kernel_a; bootm", true),
+        ("nand read 31000000 kernel; bootm", false),
+        ("nboot kernel; bootm", false),
+        (
+            "if test $boot_slot = a; then nand read 31000000 kernel_a; else nand read 31000000 kernel_b; fi",
+            false,
+        ),
+    ] {
+        let mut board = at_prompt.clone();
+        board.command(&format!("setenv bootcmd '{bootcmd}'"));
+        board.download(&kernel);
+        if is_fixed {
+            declines(&mut board, "install kernel", "one slot only");
+        } else {
+            board.command("install kernel");
+        }
+    }
+}
+
+#[test]
 fn each_slot_boots_with_the_command_line_that_its_root_needs() {
     let kernel = kernels::zimage(5000);
     let setup =
