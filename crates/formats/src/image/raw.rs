@@ -30,7 +30,7 @@ pub fn linked_address(image: &[u8]) -> Option<u32> {
             _ if word & SPLIT > RAM_START => word.wrapping_sub(at as u32) & !SPLIT,
             _ => return None,
         };
-        (offset & !WHOLE_MIB == ABOVE_A_MIB).then_some(RAM_START + offset)
+        (offset & !WHOLE_MIB == ABOVE_A_MIB).then(|| RAM_START + offset)
     })
 }
 
@@ -42,4 +42,17 @@ pub fn added_offset(instruction: u32) -> Option<u32> {
 /// An instruction's constant is its last byte, turned right by twice the digit before that.
 fn constant(instruction: u32) -> u32 {
     (instruction & 0xFF).rotate_right(2 * (instruction >> 8 & 0xF))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_subtraction_of_linuxs_offset_tells_the_address() {
+        const SUBTRACT_0X8000: u32 = SUB | 0x902;
+        const SUBTRACT_0XF000_0000: u32 = SUB | 0x20F;
+        assert_eq!(linked_address(&SUBTRACT_0X8000.to_le_bytes()), Some(0x3000_8000));
+        assert_eq!(linked_address(&SUBTRACT_0XF000_0000.to_le_bytes()), None);
+    }
 }
