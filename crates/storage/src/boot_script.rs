@@ -55,7 +55,7 @@ impl uDisplay for Flaw {
                 f.write_str("bootcmd reads one slot only, so it would not start an update in the other")
             }
         }?;
-        f.write_str("; set bootcmd to bootnand")
+        f.write_str("; set bootcmd to bootnand, and save it")
     }
 }
 
