@@ -9,6 +9,7 @@
 //! | 3 | fresh | being erased | the fresh block |
 //!
 //! A block that is doubtful, or that fails again and again, is left alone, and its stand-in stays for good.
+//! So is the block after a doubtful one, since only its label keeps an older image there from being read.
 
 use crate::blank::is_unused;
 use crate::ecc::Order;
@@ -153,7 +154,8 @@ impl Refresher<'_> {
             }
         }
         let label = &mut contents.label;
-        let is_for_good = label.attempts == Label::MOST_ATTEMPTS || !is_home_writable;
+        let is_for_good =
+            label.attempts == Label::MOST_ATTEMPTS || !is_home_writable || label.follows_doubtful;
         if old.is_none() || is_for_good {
             if !label.is_worn_by(contents.flips) {
                 return Some(());

@@ -32,6 +32,13 @@ fn worn_chips_live_through_an_update() {
     }
 }
 
+#[test]
+fn a_cut_refresh_never_uncovers_the_old_kernel_in_a_doubtful_block() {
+    // This chip's slot B starts with a doubtful block that holds all of the old kernel, and the next block is worn.
+    let round = Round { flash: Flash::Worn, seed: 20_270_588, percent: 5 };
+    round.run().unwrap_or_else(|why| panic!("{why}"));
+}
+
 /// Sweeps a command that ends well if the power stays on, and returns what the sweep has against it.
 fn objection(line: &str, step: Step, systems: std::ops::RangeInclusive<usize>) -> String {
     let sweep = |percent| {
